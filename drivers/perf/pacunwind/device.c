@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * /dev/pacunwind. Each open file owns the tables that are loaded through it, so
+ * a profiler that is killed leaves no file pinned.
+ */
+
+#include <linux/capability.h>
+#include <linux/file.h>
+#include <linux/fs.h>
+#include <linux/miscdevice.h>
+#include <linux/module.h>
+#include <linux/pacunwind.h>
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+#include "device.h"
+#include "mapping.h"
+#include "registry.h"
+#include "stats.h"
+
+static_assert(sizeof(struct pacunwind_load) == 24);
+static_assert(sizeof(struct pacunwind_unload) == 16);
+static_assert(sizeof(struct pacunwind_stats) == 184);
+
+static struct pacunwind_owner system_owner = {
+	.entries = LIST_HEAD_INIT(system_owner.entries),
+};
+
+static struct pacunwind_owner *owner_for(struct file *filp, u32 flags)
+{
+	return flags & PACUNWIND_PERSIST ? &system_owner : filp->private_data;
+}
+
+static int pacunwind_load(struct file *filp, const void __user *uarg)
+{
+	struct pacunwind_load arg;
+	struct file *file;
+	void *data;
+	int err;
+
+	if (copy_from_user(&arg, uarg, sizeof(arg)))
+		return -EFAULT;
+	if (arg.flags & ~PACUNWIND_PERSIST)
+		return -EINVAL;
+	if (arg.size > PACUNWIND_MAX_TABLE_SIZE)
+		return -E2BIG;
+
+	file = pacunwind_mapping_get_file(arg.mapping);
+	if (IS_ERR(file))
+		return PTR_ERR(file);
+
+	data = vmemdup_user(u64_to_user_ptr(arg.table), arg.size);
+	if (IS_ERR(data))
+		err = PTR_ERR(data);
+	else
+		err = pacunwind_registry_add(owner_for(filp, arg.flags), file,
+					     data, arg.size);
+
+	if (file)
+		fput(file);
+	return err;
+}
+
+static int pacunwind_unload(struct file *filp, const void __user *uarg)
+{
+	struct pacunwind_unload arg;
+	struct file *file;
+	int err;
+
+	if (copy_from_user(&arg, uarg, sizeof(arg)))
+		return -EFAULT;
+	if (arg.flags & ~(PACUNWIND_PERSIST | PACUNWIND_ALL) || arg.reserved)
+		return -EINVAL;
+
+	if (arg.flags & PACUNWIND_ALL) {
+		if (arg.mapping)
+			return -EINVAL;
+		pacunwind_registry_clear(owner_for(filp, arg.flags));
+		return 0;
+	}
+
+	file = pacunwind_mapping_get_file(arg.mapping);
+	if (IS_ERR(file))
+		return PTR_ERR(file);
+
+	err = pacunwind_registry_remove(owner_for(filp, arg.flags), file);
+	if (file)
+		fput(file);
+	return err;
+}
+
+static int pacunwind_get_stats(void __user *uarg)
+{
+	struct pacunwind_stats stats = {};
+
+	pacunwind_registry_usage(&stats);
+	pacunwind_stats_sum(&stats);
+	return copy_to_user(uarg, &stats, sizeof(stats)) ? -EFAULT : 0;
+}
+
+static long pacunwind_ioctl(struct file *filp, unsigned int cmd,
+			    unsigned long arg)
+{
+	void __user *uarg = (void __user *)arg;
+
+	switch (cmd) {
+	case PACUNWIND_IOC_LOAD:
+		return perfmon_capable() ? pacunwind_load(filp, uarg) : -EPERM;
+	case PACUNWIND_IOC_UNLOAD:
+		return perfmon_capable() ? pacunwind_unload(filp, uarg) : -EPERM;
+	case PACUNWIND_IOC_STATS:
+		return pacunwind_get_stats(uarg);
+	default:
+		return -ENOTTY;
+	}
+}
+
+static int pacunwind_open(struct inode *inode, struct file *filp)
+{
+	struct pacunwind_owner *owner;
+
+	owner = kmalloc(sizeof(*owner), GFP_KERNEL_ACCOUNT);
+	if (!owner)
+		return -ENOMEM;
+
+	INIT_LIST_HEAD(&owner->entries);
+	filp->private_data = owner;
+	return 0;
+}
+
+static int pacunwind_release(struct inode *inode, struct file *filp)
+{
+	pacunwind_registry_clear(filp->private_data);
+	kfree(filp->private_data);
+	return 0;
+}
+
+static const struct file_operations pacunwind_fops = {
+	.owner		= THIS_MODULE,
+	.open		= pacunwind_open,
+	.release	= pacunwind_release,
+	.unlocked_ioctl	= pacunwind_ioctl,
+	.compat_ioctl	= compat_ptr_ioctl,
+};
+
+static struct miscdevice pacunwind_device = {
+	.minor	= MISC_DYNAMIC_MINOR,
+	.name	= "pacunwind",
+	.fops	= &pacunwind_fops,
+	/* CAP_PERFMON guards the ioctls, and its holder need not be root. */
+	.mode	= 0666,
+};
+
+int __init pacunwind_device_init(void)
+{
+	return misc_register(&pacunwind_device);
+}
+
+void pacunwind_device_exit(void)
+{
+	misc_deregister(&pacunwind_device);
+	pacunwind_registry_clear(&system_owner);
+}

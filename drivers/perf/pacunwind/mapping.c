@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * From an address of the current task to the file that is mapped there.
+ */
+
+#include <linux/compat.h>
+#include <linux/err.h>
+#include <linux/fs.h>
+#include <linux/maple_tree.h>
+#include <linux/mm.h>
+#include <linux/sched.h>
+#include <linux/uaccess.h>
+
+#include "mapping.h"
+#include "registry.h"
+
+/* A look-up that races with a change to its VMA is tried this many times. */
+#define MAX_TRIES	3
+
+static bool is_vdso(const struct mm_struct *mm, unsigned long vm_start)
+{
+	return vm_start == (unsigned long)READ_ONCE(mm->context.vdso);
+}
+
+static const struct pacunwind_table *find_table(const struct file *file)
+{
+	struct inode *inode;
+
+	/*
+	 * Nothing keeps the file alive, and overlayfs frees its backing files
+	 * with no grace period. What is read here is only ever a key.
+	 */
+	if (get_kernel_nofault(inode, &file->f_inode) || !inode)
+		return NULL;
+
+	return pacunwind_registry_find(inode);
+}
+
+/**
+ * pacunwind_mapping_find() - Find the mapping and the table for an address
+ * @mapping: The result. It is written only on success.
+ * @addr: An address of the current task, which has an mm.
+ *
+ * No lock can be taken here: even mmap_read_trylock() may have to wake a waiter
+ * when it is released. Under PER_VMA_LOCK, RCU keeps the tree and the VMAs
+ * readable, but a VMA can change as it is read. Such a race may spoil one
+ * stack, and nothing else.
+ *
+ * This can interrupt a writer of the same tree. It still ends, because a writer
+ * unlinks a node before it marks the node dead.
+ *
+ * Context: An RCU read-side section, in any context.
+ * Return: Whether anything is mapped at @addr.
+ */
+bool pacunwind_mapping_find(struct pacunwind_mapping *mapping,
+			    unsigned long addr)
+{
+	struct mm_struct *mm = current->mm;
+
+	for (int i = 0; i < MAX_TRIES; i++) {
+		/* Not vma_lookup(), which fires a tracepoint. */
+		MA_STATE(mas, &mm->mm_mt, addr, addr);
+		struct vm_area_struct *vma = mas_walk(&mas);
+		unsigned long start, end, pgoff;
+		struct file *file;
+
+		if (!vma)
+			return false;
+
+		start = READ_ONCE(vma->vm_start);
+		end = READ_ONCE(vma->vm_end);
+		pgoff = READ_ONCE(vma->vm_pgoff);
+		file = READ_ONCE(vma->vm_file);
+		if (READ_ONCE(vma->vm_mm) != mm || addr < start || addr >= end)
+			continue;
+
+		mapping->start = start;
+		mapping->size = end - start;
+		mapping->bias = start;
+		mapping->table = NULL;
+		if (file) {
+			mapping->bias -= pgoff << PAGE_SHIFT;
+			mapping->table = find_table(file);
+		} else if (is_vdso(mm, start)) {
+			mapping->table = pacunwind_registry_find(NULL);
+		}
+		return true;
+	}
+	return false;
+}
+
+/**
+ * pacunwind_mapping_get_file() - Get the file that a walk would see
+ * @addr: An address of the current task.
+ *
+ * Userspace names a file by a mapping and not by a descriptor because on
+ * overlayfs the two lead to different inodes.
+ *
+ * Return: The file with a reference held, NULL for the vDSO, or an ERR_PTR().
+ */
+struct file *pacunwind_mapping_get_file(unsigned long addr)
+{
+	struct mm_struct *mm = current->mm;
+	struct vm_area_struct *vma;
+	struct file *file;
+
+	if (mmap_read_lock_killable(mm))
+		return ERR_PTR(-EINTR);
+
+	vma = vma_lookup(mm, untagged_addr(addr));
+	if (!vma)
+		file = ERR_PTR(-EFAULT);
+	else if (vma->vm_file && S_ISREG(file_inode(vma->vm_file)->i_mode))
+		file = get_file(vma->vm_file);
+	else if (!vma->vm_file && is_vdso(mm, vma->vm_start) && !is_compat_task())
+		file = NULL;
+	else
+		file = ERR_PTR(-EBADF);
+
+	mmap_read_unlock(mm);
+	return file;
+}

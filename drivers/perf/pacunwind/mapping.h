@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef _PACUNWIND_MAPPING_H
+#define _PACUNWIND_MAPPING_H
+
+#include <linux/types.h>
+
+struct file;
+struct pacunwind_table;
+
+/**
+ * struct pacunwind_mapping - What a walk knows of one VMA
+ * @start: Its first address.
+ * @size: Its length.
+ * @bias: An address in it, less that address's offset in the file.
+ * @table: The file's table, or NULL.
+ */
+struct pacunwind_mapping {
+	unsigned long start;
+	unsigned long size;
+	unsigned long bias;
+	const struct pacunwind_table *table;
+};
+
+bool pacunwind_mapping_find(struct pacunwind_mapping *mapping,
+			    unsigned long addr);
+struct file *pacunwind_mapping_get_file(unsigned long addr);
+
+#endif /* _PACUNWIND_MAPPING_H */
