@@ -1,0 +1,38 @@
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# make [O=DIR] [CROSS_COMPILE=PREFIX] [all | install | clean]
+
+O	?= .
+prefix	?= /usr/local
+bindir	?= $(prefix)/bin
+
+ifeq ($(origin CC),default)
+CC	:= $(CROSS_COMPILE)gcc
+endif
+CFLAGS	?= -O2 -g
+override CFLAGS   += -std=gnu11 -Wall -Wextra -Wshadow -Wmissing-prototypes $(EXTRA_CFLAGS)
+override CPPFLAGS += -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64
+override CPPFLAGS += -I../../include/uapi -MMD -MP
+override LDLIBS   += -ldw -lelf
+
+objects := $(patsubst %.c,$(O)/%.o,$(wildcard *.c))
+
+all: $(O)/pacunwind
+
+$(O)/pacunwind: $(objects)
+	@echo '  LINK    pacunwind'
+	@$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+
+$(O)/%.o: %.c Makefile
+	@echo '  CC      $<'
+	@mkdir -p $(O)
+	@$(CC) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
+
+install: $(O)/pacunwind
+	install -D -t '$(DESTDIR)$(bindir)' $<
+
+clean:
+	$(RM) $(O)/pacunwind $(objects) $(objects:.o=.d)
+
+-include $(objects:.o=.d)
+.PHONY: all install clean

@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Running other programs.
+ */
+
+#include <err.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "child.h"
+
+static const int forwarded[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM };
+
+/* The file that execvp() would run, to be freed by the caller, or NULL. */
+char *find_in_path(const char *command)
+{
+	const char *dirs = getenv("PATH") ?: "/bin:/usr/bin";
+
+	if (strchr(command, '/'))
+		return xasprintf("%s", command);
+
+	for (;;) {
+		int length = strcspn(dirs, ":");
+		char *path = length ? xasprintf("%.*s/%s", length, dirs, command) :
+				      xasprintf("./%s", command);
+
+		if (!access(path, X_OK))
+			return path;
+		free(path);
+		if (!dirs[length])
+			return NULL;
+		dirs += length + 1;
+	}
+}
+
+/* Run a helper for its side effects, and drop its output and its status. */
+void child_run_quietly(const char *const *argv)
+{
+	posix_spawn_file_actions_t actions;
+	pid_t pid;
+
+	posix_spawn_file_actions_init(&actions);
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
+
+	if (!posix_spawn(&pid, argv[0], &actions, NULL, (char *const *)argv, environ))
+		waitpid(pid, NULL, 0);
+	posix_spawn_file_actions_destroy(&actions);
+}
+
+int child_start(struct child *child, const char *const *argv, struct error *error)
+{
+	sigset_t caught, inherited;
+
+	/* If this were ignored, the kernel would discard the child's status. */
+	signal(SIGCHLD, SIG_DFL);
+
+	sigemptyset(&caught);
+	sigaddset(&caught, SIGCHLD);
+	for (size_t i = 0; i < ARRAY_SIZE(forwarded); i++)
+		sigaddset(&caught, forwarded[i]);
+	sigprocmask(SIG_BLOCK, &caught, &inherited);
+
+	child->signals = signalfd(-1, &caught, SFD_CLOEXEC | SFD_NONBLOCK);
+	child->pid = child->signals < 0 ? -1 : fork();
+	if (child->pid < 0)
+		return fail(error, "cannot start %s: %s", argv[0], strerror(errno));
+
+	if (!child->pid) {
+		int status;
+
+		/* SIGKILL cannot be forwarded. This lets perf finish its file. */
+		prctl(PR_SET_PDEATHSIG, SIGTERM);
+		sigprocmask(SIG_SETMASK, &inherited, NULL);
+		execvp(argv[0], (char *const *)argv);
+		status = errno == ENOENT ? 127 : 126;
+		warn("cannot run %s", argv[0]);
+		_exit(status);
+	}
+
+	/* A closed stderr must not take the tables away from the child. */
+	signal(SIGPIPE, SIG_IGN);
+	return 0;
+}
+
+/* Pass on any pending signals. Returns whether the child has ended. */
+bool child_poll(struct child *child)
+{
+	struct signalfd_siginfo info;
+
+	while (read(child->signals, &info, sizeof(info)) == sizeof(info)) {
+		/* What a terminal sends for a key went to the child as well. */
+		bool is_key = info.ssi_code == SI_KERNEL &&
+			      (info.ssi_signo == SIGINT || info.ssi_signo == SIGQUIT);
+
+		if (info.ssi_signo != SIGCHLD && !is_key)
+			kill(child->pid, info.ssi_signo);
+	}
+	return waitpid(child->pid, &child->status, WNOHANG) == child->pid;
+}
+
+/* Die of the signal that ended the child, or return its exit status. */
+int child_exit_alike(const struct child *child)
+{
+	sigset_t none;
+
+	if (WIFEXITED(child->status))
+		return WEXITSTATUS(child->status);
+
+	/* Our core dump would only overwrite the child's. */
+	prctl(PR_SET_DUMPABLE, 0);
+	signal(WTERMSIG(child->status), SIG_DFL);
+	raise(WTERMSIG(child->status));
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	return 128 + WTERMSIG(child->status);
+}

@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * pacunwind run, pacunwind record: keep tables loaded while a command runs.
+ */
+
+#include <err.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#include "child.h"
+#include "commands.h"
+#include "device.h"
+#include "perf_args.h"
+#include "watch.h"
+
+/* As env(1) does, keep our own failure apart from the command's. */
+#define EXIT_CANNOT_START	125
+
+struct session {
+	struct loader loader;
+	struct watch watch;
+	struct child child;
+};
+
+static void session_open(struct session *s, enum watch_scope scope, char **command)
+{
+	struct error error;
+
+	if (loader_open(&s->loader, &error) || watch_open(&s->watch, &s->loader, scope, &error))
+		errx(EXIT_CANNOT_START, "%s", error.text);
+
+	if (command) {
+		loader_add_program(&s->loader, command[0]);
+		watch_drain(&s->watch);
+	}
+}
+
+static void session_start(struct session *s, const char *const *argv)
+{
+	struct error error;
+
+	if (child_start(&s->child, argv, &error))
+		errx(EXIT_CANNOT_START, "%s", error.text);
+
+	/* If we may, get ahead of the command: its new code is running without tables. */
+	setpriority(PRIO_PROCESS, 0, PRIO_MIN);
+}
+
+static void session_wait(struct session *s)
+{
+	struct pollfd fds[] = {
+		{ .fd = s->child.signals, .events = POLLIN },
+		{ .fd = s->watch.fd, .events = POLLIN },
+	};
+
+	do {
+		poll(fds, ARRAY_SIZE(fds), -1);
+		watch_drain(&s->watch);
+	} while (!child_poll(&s->child));
+}
+
+static int session_close(struct session *s)
+{
+	loader_close(&s->loader);
+	return child_exit_alike(&s->child);
+}
+
+int cmd_run(char **argv)
+{
+	struct session s;
+
+	argv = operands(argv);
+	if (!*argv)
+		return usage_error("no command to run");
+
+	session_open(&s, WATCH_DESCENDANTS, argv);
+	session_start(&s, (const char *const *)argv);
+	session_wait(&s);
+	return session_close(&s);
+}
+
+static void add_running_tasks(struct loader *loader, const struct perf_args *args)
+{
+	if (args->is_system_wide) {
+		loader_add_all_processes(loader);
+		return;
+	}
+
+	for (const char *pid = args->pids; pid; pid = strchr(pid, ',')) {
+		pid += *pid == ',';
+		loader_add_process(loader, atoi(pid));
+	}
+}
+
+int cmd_record(char **argv)
+{
+	struct pacunwind_stats before, after;
+	struct perf_args args;
+	struct error error;
+	struct session s;
+	char *perf;
+
+	if (perf_args_rewrite(&args, argv, &error))
+		return usage_error("%s", error.text);
+
+	perf = find_in_path(args.argv[0]);
+	if (!perf)
+		errx(EXIT_CANNOT_START, "perf is not in PATH: install it (on Debian, linux-perf)");
+	free(perf);
+
+	/* Tasks that are already running will not inherit a watch from us. */
+	session_open(&s, args.is_system_wide || args.pids ? WATCH_SYSTEM : WATCH_DESCENDANTS,
+		     args.command);
+	add_running_tasks(&s.loader, &args);
+	if (device_stats(s.loader.device, &before, &error))
+		errx(EXIT_CANNOT_START, "%s", error.text);
+
+	session_start(&s, args.argv);
+	/* perf has dozens of libraries, and the workload would wait behind them. */
+	if (!args.is_system_wide)
+		s.watch.ignored = s.child.pid;
+	session_wait(&s);
+
+	if (!args.is_quiet && !device_stats(s.loader.device, &after, &error))
+		print_summary(&before, &after);
+	return session_close(&s);
+}

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef PACUNWIND_COMPILE_H
+#define PACUNWIND_COMPILE_H
+
+#include "rows.h"
+
+/* A file's table, and what `pacunwind check` says of it. */
+struct compiled {
+	struct rows rows;
+	void *table;
+	size_t table_size;
+	size_t nr_functions;
+	u64 cfi_size;
+	u64 code_size;
+	u64 code_start;		/* offsets in the file */
+	u64 code_end;
+};
+
+int compile(struct compiled *compiled, int fd, struct error *error);
+void compiled_free(struct compiled *compiled);
+
+#endif /* PACUNWIND_COMPILE_H */

@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <err.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "util.h"
+
+void set_error(struct error *error, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(error->text, sizeof(error->text), format, args);
+	va_end(args);
+}
+
+static void *check_allocation(void *memory)
+{
+	if (!memory)
+		errx(EXIT_FAILURE, "out of memory");
+	return memory;
+}
+
+void *xcalloc(size_t count, size_t size)
+{
+	return check_allocation(calloc(count ?: 1, size));
+}
+
+/*
+ * Make room for one more element in an array that has @count, and that only
+ * this function has allocated. The capacity doubles, so it need not be stored.
+ */
+void *xgrow(void *array, size_t count, size_t size)
+{
+	if (!powerof2(count))
+		return array;
+	return check_allocation(reallocarray(array, count ? 2 * count : 1, size));
+}
+
+char *xasprintf(const char *format, ...)
+{
+	va_list args;
+	char *text;
+
+	va_start(args, format);
+	if (vasprintf(&text, format, args) < 0)
+		text = NULL;
+	va_end(args);
+	return check_allocation(text);
+}
