@@ -1,0 +1,16 @@
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# make [O=DIR] [CC=COMPILER]
+
+O	?= .
+CFLAGS	?= -O2 -g
+override CFLAGS	+= -D_GNU_SOURCE -Wall -Wextra $(EXTRA_CFLAGS)
+
+all: $(O)/rate_sweep
+
+$(O)/%: %.c Makefile
+	@echo '  CC      $(@F)'
+	@mkdir -p $(O)
+	@$(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $< -libverbs
+
+.PHONY: all

@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * rate_sweep DEVICE [GID-INDEX]: which static rates does an RDMA device accept?
+ *
+ * It asks for an address handle to the port's own address with each of the 256
+ * values of static_rate, which is what an uninitialised field may hold. It uses
+ * plain libibverbs, so it works as well on rxe or on a card.
+ */
+
+#include <err.h>
+#include <errno.h>
+#include <infiniband/verbs.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define NR_RATES	256
+#define PORT		1
+
+static struct ibv_context *open_device(const char *name)
+{
+	struct ibv_device **devices = ibv_get_device_list(NULL);
+	struct ibv_context *context;
+	int i = 0;
+
+	while (devices && devices[i] && strcmp(ibv_get_device_name(devices[i]), name))
+		i++;
+	if (!devices || !devices[i])
+		errx(1, "%s: no such RDMA device; see `rdma link`", name);
+
+	context = ibv_open_device(devices[i]);
+	if (!context)
+		err(1, "%s", name);
+	ibv_free_device_list(devices);
+	return context;
+}
+
+/* Returns 0 or an errno. */
+static int try_rate(struct ibv_pd *pd, struct ibv_ah_attr *attr, int rate)
+{
+	struct ibv_ah *ah;
+
+	attr->static_rate = rate;
+	ah = ibv_create_ah(pd, attr);
+	return ah ? ibv_destroy_ah(ah) : errno;
+}
+
+/* Print the rates that had the same result as @first, as ranges. */
+static void print_group(const int *results, int first)
+{
+	int result = results[first];
+
+	printf("%s:", result ? strerrorname_np(result) : "accepted");
+	for (int low = first, high; low < NR_RATES; low = high + 1) {
+		for (high = low; high + 1 < NR_RATES && results[high + 1] == results[low];)
+			high++;
+		if (results[low] != result)
+			continue;
+
+		printf("%s %d", low == first ? "" : ",", low);
+		if (high > low)
+			printf("-%d", high);
+	}
+	putchar('\n');
+}
+
+int main(int argc, char **argv)
+{
+	struct ibv_ah_attr attr = { .is_global = 1, .port_num = PORT, .grh.hop_limit = 64 };
+	struct ibv_context *context;
+	struct ibv_gid_entry entry;
+	int results[NR_RATES];
+	struct ibv_pd *pd;
+
+	if (argc < 2 || argc > 3)
+		errx(2, "usage: rate_sweep DEVICE [GID-INDEX]");
+	attr.grh.sgid_index = argc > 2 ? atoi(argv[2]) : 1;
+
+	context = open_device(argv[1]);
+	if (ibv_query_gid_ex(context, PORT, attr.grh.sgid_index, &entry, 0))
+		errx(1, "%s has no GID %d: is its netdev up, with an IPv4 address?", argv[1],
+		     attr.grh.sgid_index);
+	attr.grh.dgid = entry.gid;
+
+	pd = ibv_alloc_pd(context);
+	if (!pd)
+		err(1, "ibv_alloc_pd");
+
+	for (int rate = 0; rate < NR_RATES; rate++)
+		results[rate] = try_rate(pd, &attr, rate);
+
+	for (int rate = 0; rate < NR_RATES; rate++) {
+		bool is_new = true;
+
+		for (int earlier = 0; earlier < rate; earlier++)
+			is_new &= results[earlier] != results[rate];
+		if (is_new)
+			print_group(results, rate);
+	}
+
+	ibv_dealloc_pd(pd);
+	ibv_close_device(context);
+	return 0;
+}
