@@ -1,0 +1,131 @@
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# "make help" lists the targets. The kernel's build system reads Kbuild instead.
+
+TOP	:= $(shell dirname '$(strip $(MAKEFILE_LIST))')
+KDIR	?= /lib/modules/$(shell uname -r)/build
+O	?= build
+prefix	?= /usr/local
+
+MAKEFLAGS += --no-print-directory
+
+# Build for whatever the kernel in KDIR was built for, unless told otherwise.
+override KDIR := $(or $(wildcard $(KDIR)),$(KDIR))
+kernel_has = $(shell grep -sx 'CONFIG_$(1)=y' '$(KDIR)/.config')
+
+ifneq ($(call kernel_has,ARM64),)
+export ARCH ?= arm64
+ifneq ($(shell uname -m),aarch64)
+export CROSS_COMPILE ?= aarch64-linux-gnu-
+endif
+endif
+ifneq ($(call kernel_has,CC_IS_CLANG),)
+export LLVM ?= 1
+endif
+
+USER_CC	:= $(if $(filter default,$(origin CC)),$(CROSS_COMPILE)gcc,$(CC))
+target	= $(shell $(USER_CC) -dumpmachine 2>/dev/null)
+objects	= $(abspath $(O))/$(target)
+kbuild	= $(MAKE) -C '$(KDIR)' O= M='$(abspath $(O))/kbuild'
+
+# $(call user_make,DIRECTORY): a make of tools or samples.
+user_make = $(MAKE) -C $(1) O='$(objects)/$(1)' CC='$(USER_CC)'
+
+# $(call links,HEADER,LIBRARY): whether the target has a library.
+links = $(shell echo 'int main(void) { return 0; }' | \
+	$(USER_CC) $(CPPFLAGS) $(LDFLAGS) -include $(1) -x c - -o /dev/null -l$(2) 2>/dev/null && echo y)
+needs = $(USER_CC) with Debian's $(1)$(if $(CROSS_COMPILE),:$(ARCH))
+
+have_libdw	= $(call links,elfutils/libdw.h,dw)
+no_libdw	= the pacunwind tool needs $(call needs,libdw-dev)
+have_ibverbs	= $(call links,infiniband/verbs.h,ibverbs)
+no_ibverbs	= the mlx5sim sample needs $(call needs,libibverbs-dev)
+
+# Someone who wants only the modules should not have to install libraries.
+all:
+	@$(if $(have_libdw),$(MAKE) tools,echo "Not building a tool: $(no_libdw)")
+	@$(MAKE) samples modules
+
+tools:
+	$(if $(have_libdw),,$(error $(no_libdw)))
+	@$(call user_make,tools/pacunwind)
+	@install -CD -t '$(O)/bin' '$(objects)/tools/pacunwind/pacunwind'
+
+samples:
+	@$(if $(filter aarch64%,$(target)),$(call user_make,samples/pacunwind))
+	@$(if $(have_ibverbs),$(call user_make,samples/mlx5sim),\
+		echo "Not building a sample: $(no_ibverbs)")
+
+# kbuild writes beside the sources, so give it a tree of links to them. It does
+# not notice a change of kernel, so start afresh after one.
+modules:
+	$(if $(wildcard $(KDIR)/.config),,$(error $(KDIR) is not a configured kernel tree. \
+		Install the kernel's headers, or set KDIR. "make run" needs neither))
+	$(if $(word 2,$(CURDIR)),$(error kbuild cannot work in a path that has a space: $(CURDIR)))
+	$(if $(LLVM)$(target),,$(error $(USER_CC) is missing. Install it, or set CROSS_COMPILE))
+	@id="$(CURDIR) $(realpath $(KDIR)) $$(cksum <'$(KDIR)/.config')"; \
+	if [ "$$id" != "$$(cat '$(O)/kbuild/kernel' 2>/dev/null)" ]; then \
+		rm -rf '$(O)/kbuild' '$(O)/modules'; \
+		mkdir -p '$(O)/kbuild' '$(O)/modules'; \
+		echo "$$id" >'$(O)/kbuild/kernel'; \
+	fi
+	@find '$(O)/kbuild' -xtype l -delete
+	@find Kbuild compat drivers include -type f ! -name '*.mod.c' \
+		\( -name '*.[ch]' -o -name Makefile -o -name Kbuild \) | \
+	while read -r file; do \
+		[ -e "$(O)/kbuild/$$file" ] || { mkdir -p "$(O)/kbuild/$$(dirname $$file)" && \
+			ln -s "$(CURDIR)/$$file" "$(O)/kbuild/$$file"; } || exit; \
+	done
+	@$(kbuild) modules
+	@find '$(O)/kbuild' -name '*.ko' -exec cp -pt '$(O)/modules' {} +
+
+install: all
+	$(if $(CROSS_COMPILE),$(if $(DESTDIR),,$(error this is a cross build: set DESTDIR \
+		to the root of the system that will run it)))
+	@$(kbuild) INSTALL_MOD_PATH='$(DESTDIR)' DEPMOD=true modules_install
+	PATH=$$PATH:/sbin depmod -b '$(DESTDIR)/' "$$($(MAKE) -sC '$(KDIR)' O= kernelrelease)"
+	@$(if $(have_libdw),$(call user_make,tools/pacunwind) prefix='$(prefix)' install)
+
+# These two are the user's text, for a shell and a pattern. make must not expand them.
+override CMD	:= $(value CMD)
+override FILTER	:= $(value FILTER)
+export CMD FILTER
+
+# With -C, the folder that the user is in is not make's.
+run: export CMD_DIR = $(if $(shell grep -czE '^(-C|--directory)' /proc/$$PPID/cmdline | \
+			       grep -vx 0),$(value PWD),$(CURDIR))
+run:
+	@'$(TOP)/tools/testing/demo/demo'
+
+test:
+	@'$(TOP)/tools/testing/run-tests' lint host kunit kselftest
+
+lint kunit kselftest:
+	@'$(TOP)/tools/testing/run-tests' $@
+
+clean:
+	rm -rf '$(TOP)/build' '$(TOP)/out'
+
+define HELP
+In a VM, with everything fetched for you:
+  make run                    profile two programs, and sweep mlx5's static rates
+  make run CMD='./prog ARG'   profile your own arm64 program, from this folder
+  make test                   lint, the host's tests, KUnit and the kselftests
+  make lint                   checkpatch, sparse, W=1, shellcheck and mypy
+  make kunit [FILTER=GLOB]    the KUnit suites, or those that match
+  make kselftest [FILTER=RE]  the kselftests, or those that match
+  tools/testing/vm/vm --help  a shell or a command in that VM
+
+For your own kernel, with your own compiler and no download:
+  make [KDIR=DIR]             build/modules/*.ko, build/bin/pacunwind and the samples
+  make modules|tools|samples  one of those
+  make install [DESTDIR=DIR]  install the modules and the tool
+  ARCH, CROSS_COMPILE and LLVM follow from KDIR unless you set them.
+
+  make clean                  remove build/ and out/; downloads stay in the cache
+endef
+
+help:
+	@$(info $(HELP)):
+
+.PHONY: all tools samples modules install run test lint kunit kselftest clean help
