@@ -1,0 +1,73 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+#
+# What every script of the harness needs: paths, messages and the sandbox.
+
+set -euo pipefail
+shopt -s inherit_errexit
+
+VM_DIR=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
+TOP=$(realpath "$VM_DIR/../../..")
+BUILD=$TOP/build/vm
+CACHE=$(realpath -m "${XDG_CACHE_HOME:-$HOME/.cache}/drydock")
+export CACHE
+
+# The harness is often a child of make, whose variables would reach kbuild.
+unset MAKEFLAGS MFLAGS MAKELEVEL
+
+say()
+{
+	printf '%s\n' "$*" >&2
+}
+
+# 125 is what env(1) and timeout(1) return for a failure of their own.
+die()
+{
+	say "${0##*/}: $*"
+	exit 125
+}
+
+# quietly LOG COMMAND...: run COMMAND, and show its output only if it fails.
+quietly()
+{
+	local log=$1
+	shift
+
+	"$@" >"$log" 2>&1 && return
+	tail -n 60 "$log" >&2
+	die "that step failed; its whole output is in $log"
+}
+
+# sandbox [BWRAP-OPTION...] COMMAND...
+#
+# Run COMMAND in the root that $TOOLCHAIN names, with no network. The checkout
+# is /src, read-only, and its build/vm is /build: kbuild cannot cope with a
+# space in a path, and these have none wherever the checkout lives.
+sandbox()
+{
+	local as_root=()
+
+	# Real root keeps its own namespace, or it could not read users' files.
+	[ "$EUID" = 0 ] || as_root=(--unshare-user --uid 0 --gid 0)
+	mkdir -p "$BUILD"
+	bwrap "${as_root[@]}" --unshare-pid --unshare-net --die-with-parent \
+		--ro-bind "$TOOLCHAIN/usr" /usr --ro-bind "$TOOLCHAIN/etc" /etc \
+		--symlink usr/bin /bin --symlink usr/sbin /sbin \
+		--symlink usr/lib /lib --symlink usr/lib64 /lib64 \
+		--dev /dev --proc /proc --tmpfs /tmp --dir /var/tmp \
+		--ro-bind "$TOP" /src --bind "$BUILD" /build --chdir /src \
+		--clearenv --setenv PATH /usr/bin:/usr/sbin \
+		--setenv HOME /tmp --setenv LC_ALL C.UTF-8 \
+		--setenv ARCH arm64 --setenv CROSS_COMPILE aarch64-linux-gnu- \
+		"$@"
+}
+
+# with_build_lock COMMAND...: keep other runs out of $BUILD meanwhile.
+with_build_lock()
+{
+	mkdir -p "$BUILD"
+	(
+		flock 9
+		"$@"
+	) 9>"$BUILD/lock"
+}
