@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Links: what they report, and how they come and go.
+ */
+
+#include <poll.h>
+
+#include "sim.h"
+
+TEST_SIM(is_an_mlx5_device_that_owns_up_to_being_simulated)
+{
+	struct mlx5dv_context_attr no_devx = {}, devx = { .flags = MLX5DV_CONTEXT_FLAGS_DEVX };
+	struct ibv_device *device = self->context->device;
+	struct ibv_device_attr_ex attr;
+	struct mlx5dv_context dv = {};
+
+	EXPECT_TRUE(mlx5dv_is_supported(device));
+	EXPECT_NE(NULL, mlx5dv_open_device(device, &no_devx));
+	EXPECT_EQ(NULL, mlx5dv_open_device(device, &devx));
+	EXPECT_EQ(EOPNOTSUPP, errno);
+
+	ASSERT_EQ(0, mlx5dv_query_device(self->context, &dv));
+	EXPECT_TRUE(dv.flags & MLX5DV_CONTEXT_FLAGS_CQE_V1);
+
+	ASSERT_EQ(0, ibv_query_device_ex(self->context, NULL, &attr));
+	EXPECT_EQ(0x02c9, attr.orig_attr.vendor_id);
+	EXPECT_EQ(1, attr.orig_attr.phys_port_cnt);
+	EXPECT_EQ(0x000000fffe000001, be64toh(attr.orig_attr.node_guid));
+	EXPECT_TRUE(sh("ibv_devinfo -d sim0 | grep -q 'board_id:.*mlx5sim'"));
+	EXPECT_TRUE(sh("grep -q simulated /sys/class/infiniband/sim0/node_desc"));
+}
+
+TEST_SIM(has_one_roce_v2_port)
+{
+	struct ibv_ah_attr local = address_of("::ffff:" LOCAL_IPV4, 0);
+	struct ibv_gid_entry entry;
+	struct ibv_port_attr port;
+	__be16 pkey;
+
+	ASSERT_EQ(0, ibv_query_port(self->context, 1, &port));
+	EXPECT_EQ(IBV_PORT_ACTIVE, port.state);
+	EXPECT_EQ(IBV_LINK_LAYER_ETHERNET, port.link_layer);
+	EXPECT_EQ(IBV_MTU_1024, port.active_mtu);
+	EXPECT_EQ(EINVAL, ibv_query_port(self->context, 2, &port));
+
+	ASSERT_TRUE(sh("ip link set sim-a mtu 9000"));
+	ASSERT_EQ(0, ibv_query_port(self->context, 1, &port));
+	EXPECT_EQ(IBV_MTU_4096, port.active_mtu);
+
+	ASSERT_EQ(0, ibv_query_gid_ex(self->context, 1, GID_IPV4, &entry, 0));
+	EXPECT_EQ(IBV_GID_TYPE_ROCE_V2, entry.gid_type);
+	EXPECT_EQ(0, memcmp(&entry.gid, &local.grh.dgid, sizeof(entry.gid)));
+
+	ASSERT_EQ(0, ibv_query_pkey(self->context, 1, 0, &pkey));
+	EXPECT_EQ(0xffff, pkey);
+}
+
+static bool gets_event(struct ibv_context *context, enum ibv_event_type type)
+{
+	struct pollfd fd = { .fd = context->async_fd, .events = POLLIN };
+	struct ibv_async_event event;
+
+	while (poll(&fd, 1, 30000) == 1 && !ibv_get_async_event(context, &event)) {
+		ibv_ack_async_event(&event);
+		if (event.event_type == type)
+			return true;
+	}
+	return false;
+}
+
+TEST_SIM(the_port_follows_the_carrier)
+{
+	struct ibv_port_attr port;
+
+	ASSERT_TRUE(sh("ip link set sim-b down"));
+	EXPECT_TRUE(gets_event(self->context, IBV_EVENT_PORT_ERR));
+	ASSERT_EQ(0, ibv_query_port(self->context, 1, &port));
+	EXPECT_EQ(IBV_PORT_DOWN, port.state);
+
+	ASSERT_TRUE(sh("ip link set sim-b up"));
+	EXPECT_TRUE(gets_event(self->context, IBV_EVENT_PORT_ACTIVE));
+}
+
+TEST_SIM(queues_and_memory_are_not_supported)
+{
+	struct ibv_srq_init_attr srq = { .attr = { .max_wr = 16, .max_sge = 1 } };
+
+	EXPECT_EQ(NULL, ibv_create_cq(self->context, 16, NULL, NULL, 0));
+	EXPECT_EQ(EOPNOTSUPP, errno);
+	EXPECT_EQ(NULL, ibv_create_srq(self->pd, &srq));
+	EXPECT_EQ(EOPNOTSUPP, errno);
+	EXPECT_EQ(NULL, ibv_reg_mr(self->pd, &srq, sizeof(srq), IBV_ACCESS_LOCAL_WRITE));
+	EXPECT_EQ(EOPNOTSUPP, errno);
+}
+
+#define FAILS_WITH(command, text)	sh(command " 2>&1 | grep -q '" text "'")
+
+TEST_SIM(bad_links_are_refused)
+{
+	EXPECT_TRUE(FAILS_WITH("rdma link add sim1 type mlx5sim netdev sim-a", "File exists"));
+	EXPECT_TRUE(FAILS_WITH("rdma link add sim1 type mlx5sim netdev absent", "No such device"));
+	EXPECT_FALSE(sh("rdma link add sim0 type mlx5sim netdev sim-b 2>/dev/null"));
+
+	/* None of that left sim-b taken, or harmed sim0. */
+	EXPECT_TRUE(sh("rdma link add sim1 type mlx5sim netdev sim-b"));
+	EXPECT_EQ(0, try_ah(self->pd, &self->peer));
+}
+
+TEST_SIM(can_be_deleted_while_open)
+{
+	ASSERT_NE(NULL, ibv_create_ah(self->pd, &self->peer));
+	ASSERT_TRUE(sh("rdma link delete sim0"));
+
+	EXPECT_TRUE(gets_event(self->context, IBV_EVENT_DEVICE_FATAL));
+	EXPECT_EQ(NULL, ibv_alloc_pd(self->context));
+	EXPECT_EQ(EIO, errno);
+	EXPECT_TRUE(sh("rdma link add sim0 type mlx5sim netdev sim-a"));
+}
+
+TEST_SIM(the_module_unloads_while_open_and_spares_rxe)
+{
+	if (!sh("rdma link add sim-rxe type rxe netdev sim-a"))
+		SKIP(return, "needs the rdma_rxe module");
+
+	ASSERT_NE(NULL, ibv_create_ah(self->pd, &self->peer));
+	ASSERT_TRUE(sh("rmmod mlx5sim"));
+	EXPECT_NE(0, try_ah(self->pd, &self->peer));
+	EXPECT_EQ(NULL, open_link("sim0"));
+	EXPECT_TRUE(sh("ibv_devinfo -d sim-rxe >/dev/null"));
+
+	/* This loads it again. */
+	EXPECT_TRUE(sh("rdma link add sim0 type mlx5sim netdev sim-a"));
+}
+
+TEST_SIM(three_ways_of_going_can_race)
+{
+	EXPECT_TRUE(sh("for i in 1 2 3 4 5 6; do\n"
+		       "ip link add sim-c type dummy || exit\n"
+		       "rdma link add sim2 type mlx5sim netdev sim-c || exit\n"
+		       "rdma link delete sim2 2>/dev/null & ip link delete sim-c &\n"
+		       "rmmod mlx5sim || exit\n"
+		       "wait\n"
+		       "[ ! -e /sys/class/infiniband/sim2 ] || exit\n"
+		       "done"));
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,107 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0-only
+"""The module's hook and its life cycle. The kernel's log is the judge of much of this."""
+
+import os
+import shutil
+import signal
+import subprocess
+from contextlib import contextmanager
+from pathlib import Path
+
+from lib import Skip, main, require_guest, run, stats, wait_for
+
+TRACING = Path("/sys/kernel/tracing")
+
+
+@contextmanager
+def background(*argv):
+    with subprocess.Popen(argv, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        try:
+            yield process
+        finally:
+            process.send_signal(signal.SIGTERM)
+
+
+@contextmanager
+def user_stacks_on(event):
+    if not (TRACING / "events" / event).exists():
+        raise Skip(f"needs tracefs with the event {event}")
+
+    switches = [TRACING / "options/userstacktrace", TRACING / "events" / event / "enable"]
+    (TRACING / "trace").write_text("")
+    for switch in switches:
+        switch.write_text("1")
+    try:
+        yield
+    finally:
+        for switch in switches:
+            switch.write_text("0")
+
+
+def test_refuses_to_unload_under_a_recording():
+    with background("pacunwind", "run", "--", "sh", "-c", ": >ready; exec sleep 600"):
+        wait_for(Path("ready").exists)
+        assert "in use" in run("rmmod", "pacunwind", status=1).stderr
+    run("rmmod", "pacunwind")
+
+
+def test_unloads_while_perf_samples():
+    folder = Path(shutil.which("pacmix")).parent
+    with background("perf", "record", "-N", "-B", "--no-bpf-event", "-g", "-c", "500000",
+                    "-o", "/dev/null", "--", "pacmix", "1000"):
+        for _ in range(8):
+            run("pacunwind", "load", folder / "pacmix", *folder.glob("*.so"))
+            steps = stats()["table_steps"]
+            wait_for(lambda: stats()["table_steps"] > steps)
+            run("rmmod", "pacunwind")
+
+
+def test_unloading_lets_go_of_files():
+    os.mkdir("mnt")
+    run("mount", "-t", "tmpfs", "tmpfs", "mnt")
+    run("pacunwind", "load", shutil.copy("/bin/true", "mnt"))
+    run("umount", "mnt", status=32)
+    run("rmmod", "pacunwind")
+
+    # A module's exit function puts its files from a work item or on return to userspace.
+    wait_for(lambda: run("umount", "mnt", status=None).returncode == 0, 10)
+
+
+def test_ftrace_gets_the_same_stacks():
+    before = stats()["exact"]
+    with user_stacks_on("task/task_rename"):
+        run("pacunwind", "run", "--", "pacmix", "0.01")
+
+    # prctl(), main(), two frames of libc and _start: main() has no frame record.
+    trace = (TRACING / "trace").read_text()
+    stack = trace.split("newcomm=mixing")[1].split("task_rename")[0]
+    assert stack.count("=>") == 5, stack
+    assert stats()["exact"] > before
+
+
+def test_survives_a_task_with_no_mm():
+    for event in "sched/sched_process_exit", "sched/sched_process_exec":
+        before = stats()["stops"]["no_image"]
+        with user_stacks_on(event):
+            run("true")
+        assert stats()["stops"]["no_image"] > before, event
+
+
+def test_samples_its_own_changes_to_the_address_space():
+    storm = """if True:
+        import mmap, time
+        while time.process_time() < 4:
+            maps = [mmap.mmap(-1, 4096, mmap.MAP_PRIVATE, i % 2 * mmap.PROT_READ)
+                    for i in range(200)]"""
+    before = stats()
+    run("pacunwind", "record", "-N", "-B", "--no-bpf-event", "-c", "500000", "-o", "/dev/null",
+        "--", "python3", "-c", storm)
+    after = stats()
+
+    walks, exact = (after[key] - before[key] for key in ("walks", "exact"))
+    assert exact >= 0.95 * walks > 500, (exact, walks)
+
+
+if __name__ == "__main__":
+    main(globals(), lambda: require_guest("pacunwind", "perf", "pacmix"))

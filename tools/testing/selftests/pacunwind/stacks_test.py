@@ -1,0 +1,171 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0-only
+"""Profile pacmix, and hold what stock perf prints against the program's own record."""
+
+import os
+import shutil
+import subprocess
+from contextlib import contextmanager
+from pathlib import Path
+
+import perf_script
+from lib import ksft, main, require_guest, run, stats, wait_for
+
+# Build IDs take seconds under emulation, and do not affect the stacks.
+PERF = ["-N", "-B", "--no-bpf-event", "-o", "perf.data", "-c", "1000000"]
+HAS_PAC = "paca" in Path("/proc/cpuinfo").read_text().split()
+
+
+def pacmix(program="pacmix", seconds=2):
+    return [program, str(seconds), "record"]
+
+
+def read_stacks():
+    return perf_script.parse(
+        run("perf", "script", "-i", "perf.data", "--no-inline", "-F", perf_script.FIELDS).stdout)
+
+
+def read_record():
+    return perf_script.Record(Path("record").read_text())
+
+
+def share_exact(stacks):
+    matching, total = read_record().score(stacks)
+    ksft.print_msg(f"{matching} of {total} stacks match")
+    assert total >= 1000
+    return matching / total
+
+
+def settled_stacks():
+    """All but the first fifth, whose tables may still have been on their way."""
+    stacks = [stack for stack in read_stacks() if stack.comm == "mixing"]
+    return stacks[len(stacks) // 5:]
+
+
+def copy_pacmix(to):
+    shutil.copytree(os.path.dirname(shutil.which("pacmix")), to)
+    return Path(to).resolve()
+
+
+@contextmanager
+def mounted(*argv):
+    run("mount", *argv)
+    try:
+        yield
+    finally:
+        run("umount", argv[-1])
+
+
+def test_pacmix_is_exact():
+    stripped = stats()["stripped"]
+    run("pacunwind", "record", *PERF, "--", *pacmix(seconds=8))
+
+    # Without this, a CPU that signs nothing would pass for one that does.
+    signers = {f"{key}_{shape}" for key in ("keya", "keyb")
+               for shape in ("small", "large", "two_exits")}
+    assert read_record().signed == (signers if HAS_PAC else set())
+    ksft.print_msg(f"{len(read_record().signed)} functions had signed return addresses")
+
+    assert share_exact(read_stacks()) >= 0.99
+    assert (stats()["stripped"] > stripped) == HAS_PAC
+
+
+def test_stock_perf_fails_the_same_comparison():
+    run("rmmod", "pacunwind")
+    run("perf", "record", *PERF, "-g", "--", *pacmix())
+    assert share_exact(read_stacks()) < 0.1
+
+
+def test_a_grandchild_gets_tables():
+    run("pacunwind", "record", *PERF, "-g", "-e", "cycles:u", "--",
+        "sh", "-c", f"({' '.join(pacmix())}; true); true")
+    assert share_exact(settled_stacks()) >= 0.999
+
+
+def test_run_serves_plain_perf():
+    run("pacunwind", "run", "--", "perf", "record", *PERF, "-e", "cpu-clock/call-graph=fp/",
+        "--", *pacmix())
+    assert share_exact(settled_stacks()) >= 0.999
+
+
+def test_loaded_tables_serve_perf_g_with_no_leaf_caller_twice():
+    folder = Path(shutil.which("pacmix")).parent
+    libc = next(word for word in Path("/proc/self/maps").read_text().split() if "/libc." in word)
+    run("pacunwind", "load", folder / "pacmix", *folder.glob("*.so"), libc)
+    try:
+        run("perf", "record", *PERF, "-g", "--", *pacmix())
+    finally:
+        run("pacunwind", "unload")
+
+    leaves = [stack for stack in read_stacks()
+              if stack.user_frames and stack.user_frames[0].symbol == "pacmix_leaf"]
+    matching, total = read_record().score(leaves)
+    assert matching == total > 100, (matching, total)
+
+
+def test_attaches_to_a_process_whose_library_was_replaced():
+    folder = copy_pacmix("bin")
+    with subprocess.Popen(pacmix(folder / "pacmix", 1000)) as process:
+        try:
+            wait_for(lambda: Path(f"/proc/{process.pid}/comm").read_text() == "mixing\n")
+            shutil.copy(folder / "libpacmix_plain.so", "new")
+            os.rename("new", folder / "libpacmix_keyb.so")
+
+            before = stats()
+            run("pacunwind", "record", *PERF, "-p", process.pid, "--", "sleep", "1")
+            after = stats()
+        finally:
+            process.kill()
+
+    # perf cannot name code in a deleted file, so ask the kernel how the walks went.
+    walks, exact = (after[key] - before[key] for key in ("walks", "exact"))
+    assert exact >= 0.99 * walks > 100, (exact, walks)
+
+
+def test_exact_on_overlayfs_in_an_odd_path():
+    for name in "lower", "upper", "work":
+        os.mkdir(name)
+    copy_pacmix("lower/bin")
+    os.mkdir("a b;$c")
+
+    # That it unmounts shows that nothing stays pinned.
+    with mounted("-t", "overlay", "overlay", "-o", "lowerdir=lower,upperdir=upper,workdir=work",
+                 "a b;$c"):
+        run("pacunwind", "record", *PERF, "--", *pacmix("a b;$c/bin/pacmix"))
+        assert share_exact(settled_stacks()) >= 0.999
+
+
+def test_a_corrupt_library_does_not_stop_a_recording():
+    library = copy_pacmix("bin") / "libpacmix_keyb.so"
+    image = library.read_bytes()
+    assert b"\x01zRB\0" in image
+    library.write_bytes(image.replace(b"\x01zRB\0", b"\x01zR?\0"))
+
+    errors = run("pacunwind", "record", *PERF, "--", *pacmix("bin/pacmix")).stderr
+    assert errors.count(f"{library}: corrupt CFI") == 1, errors
+
+    # The stacks that do not pass through it are as good as ever.
+    stacks = settled_stacks()
+    record = read_record()
+    clean = [stack for stack in stacks if all("keyb" not in f.file for f in stack.frames)]
+    assert len(clean) > 20 and all(map(record.matches, clean))
+    assert not all(map(record.matches, stacks))
+
+
+def test_python_reaches_main_through_what_it_dlopens():
+    program = """if True:
+        import decimal, time
+        end = time.process_time() + 1.5
+        while time.process_time() < end:
+            decimal.Decimal(7).ln()"""
+    run("pacunwind", "record", *PERF, "--", "python3", "-c", program)
+
+    stacks = [stack.user_frames for stack in read_stacks()
+              if any(frame.file.startswith("_decimal") for frame in stack.frames)][-500:]
+    whole = [frames for frames in stacks
+             if [frame.symbol for frame in frames[-4:]][::3] == ["Py_BytesMain", "_start"]]
+    assert len(whole) >= 0.99 * len(stacks) > 400, (len(whole), len(stacks))
+
+
+if __name__ == "__main__":
+    main(globals(), lambda: require_guest("pacunwind", "perf", "pacmix"))
