@@ -1,0 +1,266 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""`pacunwind check` and `explain`, against binutils and Debian's arm64 libraries."""
+
+import random
+import re
+import struct
+from pathlib import Path
+
+from lib import ksft, main, run
+
+HERE = Path(__file__).resolve().parent
+LIBC = Path("/usr/aarch64-linux-gnu/lib/libc.so.6")
+LIBSTDCXX = Path("/usr/aarch64-linux-gnu/lib/libstdc++.so.6")
+PROGRAM = """
+    int puts(const char *);
+    __attribute__((noinline)) int middle(int n) { char s[n]; s[0] = 0; return puts(s) + n; }
+    int main(int argc, char **argv) { return argc > 1 ? middle(argc) + puts(*argv) : 0; }"""
+
+
+def cross(tool, *argv, **kwargs):
+    return run(f"aarch64-linux-gnu-{tool}", *argv, **kwargs).stdout
+
+
+def build(name, *options):
+    cross("gcc", "-O2", "-mbranch-protection=standard", "-xc", "-", "-o", name, *options,
+          input=PROGRAM)
+    return name
+
+
+def explain(path, offsets):
+    """{offset: rule}. A rule is its values with spaces between, or what is said instead."""
+    rules = {}
+    offsets = list(offsets)
+    for start in range(0, len(offsets), 50000):
+        text = run("pacunwind", "explain", path, *offsets[start:start + 50000]).stdout
+        for offset, kind, values in re.findall(r"(?m)\+0x(\w+): (.*)\n((?:  .*\n)*)", text):
+            rules[int(offset, 16)] = " ".join(re.findall(r"= (\S+)", values)) or kind.split(":")[0]
+    assert len(rules) == len(set(offsets))
+    return rules
+
+
+def disassemble(path):
+    """[(file offset, function, instruction)]"""
+    result = []
+    for line in cross("objdump", "-dF", "--no-show-raw-insn", path).splitlines():
+        if match := re.match(r"(\w+) <(.*)> \(File Offset: 0x(\w+)\):", line):
+            function, bias = match[2], int(match[3], 16) - int(match[1], 16)
+        elif match := re.match(r" +(\w+):\t(.*)", line):
+            result.append((int(match[1], 16) + bias, function, match[2]))
+    return result
+
+
+def rows_by_readelf(path):
+    """{address: rule} for the rows of each FDE. In these files addresses are offsets."""
+    def value(cell, register):
+        if cell[0] == "c":
+            return f"[CFA{cell[1:]}]"
+        return register if cell in "us" else "x" + cell[1:]
+
+    rows = {}
+    for entry in cross("readelf", "-wNF", path).split("\n\n"):
+        lines = re.sub(r" \(\w+\)", "", entry).strip().splitlines()
+        if not lines or not (match := re.search(r"FDE.*pc=\w+\.\.(\w+)", lines[0])):
+            continue
+        for line in lines[2:]:
+            row = dict(zip(lines[1].split(), line.split()))
+            if int(row["LOC"], 16) < int(match[1], 16) and "exp" not in row.values():
+                rows[int(row["LOC"], 16)] = " ".join([row["CFA"].removesuffix("+0"),
+                                                      value(row.get("ra", "u"), "x30"),
+                                                      value(row.get("x29", "u"), "x29")])
+    return rows
+
+
+def test_every_row_equals_readelfs():
+    for path in LIBC, LIBSTDCXX:
+        expected = rows_by_readelf(path)
+        ours = explain(path, expected)
+        assert len(expected) > 10000
+
+        # readelf prints "u" both for an untouched return address and for a lost one.
+        outermost = {address for address in ours if ours[address] == "outermost frame"}
+        assert len(outermost) < 10 and all(" x30 " in expected[a] for a in outermost)
+
+        wrong = [(hex(address), ours[address], rule) for address, rule in expected.items()
+                 if address not in outermost and ours[address][:-2] != rule]
+        assert not wrong, wrong[:10]
+
+
+def test_ra_state_follows_the_pac_instructions():
+    code = disassemble(LIBSTDCXX)
+    expected = {}
+    for offset, function, instruction in code:
+        if instruction in ("paciasp", "autiasp") and function not in (".init", ".fini"):
+            signs = instruction == "paciasp"
+            expected.update({offset: "01"[not signs], offset + 4: "01"[signs]})
+    assert len(expected) > 5000
+
+    ours = explain(LIBSTDCXX, expected)
+    wrong = [hex(offset) for offset, state in expected.items() if ours[offset][-1] != state]
+    assert not wrong, wrong[:10]
+
+
+def test_inferred_rules_agree_with_the_compilers():
+    cross("objcopy", "--rename-section", ".eh_frame=.hidden", LIBC, "bare")
+    image = bytearray(Path("bare").read_bytes())
+    Path("bare").write_bytes(image.replace(struct.pack("<I", 0x6474E550), bytes(4), 1))
+    assert "for 0 functions" in run("pacunwind", "check", "bare").stdout
+
+    offsets = [offset for offset, _, instruction in disassemble(LIBC) if instruction != "nop"]
+    inferred, known = explain("bare", offsets), explain(LIBC, offsets)
+
+    # A value can be in its register and in its slot at once, so compare like with like.
+    compared, wrong = 0, []
+    for offset in offsets:
+        ours, theirs = inferred[offset].split(), known[offset].split()
+        if len(ours) == 3 and len(theirs) == 4:
+            compared += 1
+            if any(a != b and a[:2] == b[:2] for a, b in zip(ours, theirs)):
+                wrong.append(hex(offset))
+    ksft.print_msg(f"{compared} of {len(offsets)} inferred, and {len(wrong)} differ")
+    assert compared > 0.8 * len(offsets) and len(wrong) < 0.001 * compared, wrong[:20]
+
+
+def test_rare_cfi_and_code_with_none():
+    cross("gcc", "-shared", "-nostdlib", HERE / "frames.S", "-o", "frames.so")
+    labels = {name: int(address, 16) for address, _, name in
+              map(str.split, cross("nm", "frames.so").splitlines())}
+    expected = {
+        "entry": "sp x30 x29 0",
+        "body": "sp+32 [CFA-24] [CFA-32] 1",
+        "first_exit": "sp x30 x29 0",
+        "second_body": "sp+32 [CFA-24] [CFA-32] 1",
+        "with_pc": "sp x30 x29 2",
+        "set_unsigned": "sp x30 x29 0",
+        "set_with_pc": "sp x30 x29 2",
+        "state_by_expression": "sp x30 x29 1",
+        "sve": "sp+16+24*VG [CFA-8-8*VG] x29 0",
+        "indirect": "[sp+8] [CFA-8-8*VG] lost 0",
+        "masked": "inexpressible CFI",
+        "in_x15": "sp x15 x29 0",
+        "in_x13": "x19+1048576 x13 x29 0",
+        "outermost": "outermost frame",
+        "before_trampoline": "signal trampoline",
+        "trampoline": "signal trampoline",
+        "bare_entry": "sp x30 x29",
+        "bare_saved": "sp+48 [CFA-40] [CFA-48]",
+        "bare_call": "x29+48 [CFA-40] [CFA-48]",
+        "bare_return": "sp x30 x29",
+        "never_returns": "no rule",
+        "computed_jump": "no rule",
+    }
+
+    # This assembler cannot mark a frame as tagged, but the mark has no data, just as B.
+    image = Path("frames.so").read_bytes()
+    assert b"zRB\0" in image
+    Path("tagged.so").write_bytes(image.replace(b"zRB\0", b"zRG\0"))
+
+    for path in "frames.so", "tagged.so":
+        ours = explain(path, [labels[name] for name in expected])
+        wrong = {name: ours[labels[name]] for name, rule in expected.items()
+                 if ours[labels[name]] != rule}
+        assert not wrong, wrong
+
+
+def test_plt_entries():
+    for options in [], ["-Wl,-z,pac-plt"]:
+        code = [entry for entry in disassemble(build("program", *options)) if "plt" in entry[1]]
+        rules = explain("program", [offset for offset, _, _ in code])
+        assert len(code) > 20
+
+        pushed = False
+        for offset, _, instruction in code:
+            if instruction != "nop":
+                assert rules[offset] == f"sp{'+16' * pushed} x30 x29", hex(offset)
+            pushed = instruction.startswith("stp") or (pushed and not instruction.startswith("br"))
+
+
+def rules_of_own_code(path, like=None):
+    offsets = [offset for offset, function, instruction in disassemble(like or path)
+               if function in ("main", "middle") and instruction != "nop"]
+    return list(explain(path, offsets).values())
+
+
+def test_the_same_rules_however_the_file_was_made():
+    expected = rules_of_own_code(build("plain"))
+    assert len(set(expected)) >= 4
+
+    no_eh_frame = ["-g", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
+    for options in (["-no-pie"], ["-static"], ["-static-pie"], ["-Wl,-z,separate-code"],
+                    ["-Wl,--no-eh-frame-hdr"], ["-Wl,-Ttext-segment=0x7000000", "-no-pie"],
+                    no_eh_frame, [*no_eh_frame, "-gz"], [*no_eh_frame, "-gdwarf64"],
+                    [*no_eh_frame, "-ffunction-sections", "-Wl,--gc-sections"]):
+        assert rules_of_own_code(build("variant", *options)) == expected, options
+
+    for option in "--strip-all", "--strip-section-headers":
+        cross("objcopy", option, "plain", "an odd 'name'")
+        assert rules_of_own_code("an odd 'name'", like="plain") == expected, option
+
+
+def section(path, name):
+    """Its offset and size."""
+    fields = re.search(rf" {re.escape(name)} +\w+ +\w+ (\w+) (\w+)", cross("readelf", "-SW", path))
+    return int(fields[1], 16), int(fields[2], 16)
+
+
+def test_bad_files_get_their_name_and_a_cause():
+    image = Path(build("good")).read_bytes()
+    cie, _ = section("good", ".eh_frame")
+    fde = cie + 4 + image[cie]
+
+    def patched(offset, data):
+        return image[:offset] + data + image[offset + len(data):]
+
+    cross("objcopy", "--only-keep-debug", "good", "debug")
+    for content, cause in [
+        (b"", "not an ELF file"),
+        (b"#!/bin/sh\n" * 20, "not an ELF file"),
+        (patched(18, b"\x3e"), "not an arm64 file"),
+        (Path(build("object", "-c")).read_bytes(), "not a program or a shared library"),
+        (Path("debug").read_bytes(), "no code"),
+        *((image[:size], "truncated") for size in (4, 20, 63, 64, 300, cie + 9, len(image) - 1)),
+        (patched(cie, b"\xff\xff\xff\x7f"), "corrupt CFI in the entry at .eh_frame+0x0"),
+        (patched(cie + 10, b"?"), "unknown augmentation"),
+        (patched(fde + 4, b"\x08"), "does not point to a CIE"),
+        (patched(fde + 12, b"\xff\xff\xff\x7f"), "past the end of the code"),
+        (patched(fde + 17, b"\x3f"), "unknown call frame instruction"),
+        (patched(fde + 17, b"\x0b"), "never remembered"),
+    ]:
+        Path("bad").write_bytes(content)
+        result = run("pacunwind", "check", "bad", "good", status=1)
+        assert result.stderr.startswith("pacunwind: bad: ") and cause in result.stderr, \
+            (cause, result.stderr)
+        assert result.stdout.startswith("good:")
+
+
+def test_bad_command_lines():
+    build("good")
+    for argv in [], ["frobnicate"], ["check"], ["check", "-x"], ["explain", "good"], \
+            *(["explain", "good", offset] for offset in ("", "-1", "12g", "0700", "9" * 30)):
+        assert "Usage:" in run("pacunwind", *argv, status=2).stderr
+    assert "outside its code" in run("pacunwind", "explain", "good", "0", status=1).stderr
+    assert "not a regular file" in run("pacunwind", "check", ".", status=1).stderr
+
+
+def test_damaged_files_never_crash_it():
+    rng = random.Random(1)
+    cross("gcc", "-shared", HERE / "frames.S", "-o", "seed")
+    image = Path("seed").read_bytes()
+    headers = struct.unpack_from("<Q", image, 40)[0]
+    targets = [(0, 512), (headers, len(image) - headers), section("seed", ".text"),
+               *[section("seed", ".eh_frame")] * 4]
+
+    for i in range(3000):
+        damaged = bytearray(image)
+        for _ in range(rng.randint(1, 4)):
+            start, size = rng.choice(targets)
+            damaged[start + rng.randrange(size)] = rng.choice([0, 0xFF, rng.randrange(256)])
+        Path(str(i)).write_bytes(damaged)
+
+    result = run("pacunwind", "check", *range(3000), status=1)
+    accepted, refused = result.stdout.count("  table "), result.stderr.count("pacunwind: ")
+    assert accepted + refused == 3000 and min(accepted, refused) > 300, (accepted, refused)
+
+
+if __name__ == "__main__":
+    main(globals())
