@@ -98,7 +98,7 @@ run:
 	@'$(TOP)/tools/testing/demo/demo'
 
 test:
-	@'$(TOP)/tools/testing/run-tests' lint host kunit kselftest
+	@'$(TOP)/tools/testing/run-tests' kselftest lint host kunit
 
 lint kunit kselftest:
 	@'$(TOP)/tools/testing/run-tests' $@

@@ -37,9 +37,10 @@ def share_exact(stacks):
 
 
 def settled_stacks():
-    """All but the first fifth, whose tables may still have been on their way."""
+    """All but the first fifth, whose tables may still have been on their way, and the
+    last few, which may be in the handler that ends the run."""
     stacks = [stack for stack in read_stacks() if stack.comm == "mixing"]
-    return stacks[len(stacks) // 5:]
+    return stacks[len(stacks) // 5:-50]
 
 
 def copy_pacmix(to):
@@ -79,13 +80,13 @@ def test_stock_perf_fails_the_same_comparison():
 def test_a_grandchild_gets_tables():
     run("pacunwind", "record", *PERF, "-g", "-e", "cycles:u", "--",
         "sh", "-c", f"({' '.join(pacmix())}; true); true")
-    assert share_exact(settled_stacks()) >= 0.999
+    assert share_exact(settled_stacks()) == 1
 
 
 def test_run_serves_plain_perf():
     run("pacunwind", "run", "--", "perf", "record", *PERF, "-e", "cpu-clock/call-graph=fp/",
         "--", *pacmix())
-    assert share_exact(settled_stacks()) >= 0.999
+    assert share_exact(settled_stacks()) == 1
 
 
 def test_loaded_tables_serve_perf_g_with_no_leaf_caller_twice():
@@ -132,7 +133,7 @@ def test_exact_on_overlayfs_in_an_odd_path():
     with mounted("-t", "overlay", "overlay", "-o", "lowerdir=lower,upperdir=upper,workdir=work",
                  "a b;$c"):
         run("pacunwind", "record", *PERF, "--", *pacmix("a b;$c/bin/pacmix"))
-        assert share_exact(settled_stacks()) >= 0.999
+        assert share_exact(settled_stacks()) == 1
 
 
 def test_a_corrupt_library_does_not_stop_a_recording():
