@@ -1,10 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""Two seconds of ordinary work for python3, some of it in modules that it dlopens."""
+"""workload.py SECONDS: ordinary work for python3, some of it in modules that it dlopens."""
 
 import decimal
 import hashlib
 import json
 import re
+import sys
 import time
 import zlib
 
@@ -18,6 +19,6 @@ def work(count: int) -> None:
     sum(decimal.Decimal(i).sqrt() for i in range(count // 10))
 
 
-end = time.process_time() + 2
+end = time.process_time() + float(sys.argv[1])
 while time.process_time() < end:
     work(500)
