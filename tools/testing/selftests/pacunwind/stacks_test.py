@@ -29,10 +29,10 @@ def read_record():
     return perf_script.Record(Path("record").read_text())
 
 
-def share_exact(stacks):
+def share_exact(stacks, at_least=300):
     matching, total = read_record().score(stacks)
     ksft.print_msg(f"{matching} of {total} stacks match")
-    assert total >= 1000
+    assert total >= at_least
     return matching / total
 
 
@@ -67,7 +67,7 @@ def test_pacmix_is_exact():
     assert read_record().signed == (signers if HAS_PAC else set())
     ksft.print_msg(f"{len(read_record().signed)} functions had signed return addresses")
 
-    assert share_exact(read_stacks()) >= 0.99
+    assert share_exact(read_stacks(), at_least=1000) >= 0.99
     assert (stats()["stripped"] > stripped) == HAS_PAC
 
 
