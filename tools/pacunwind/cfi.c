@@ -201,10 +201,10 @@ static const char *execute(struct machine *m)
 		break;
 
 	case CFA_NEGATE_RA_STATE:
-		ra_state->offset = ra_state->offset ? 0 : PACUNWIND_RA_SIGNED;
+		ra_state->offset = ra_state->offset ? 0 : RA_SIGNED;
 		break;
 	case CFA_NEGATE_RA_STATE_WITH_PC:
-		ra_state->offset = ra_state->offset ? 0 : PACUNWIND_RA_SIGNED_WITH_PC;
+		ra_state->offset = ra_state->offset ? 0 : RA_SIGNED_WITH_PC;
 		break;
 	case CFA_SET_RA_STATE:
 		ra_state->offset = read_uleb(program);
@@ -234,20 +234,40 @@ static bool narrow(struct pacunwind_value *value, struct term term, u8 max_base)
 	       (u64)value->vg == term.vg;
 }
 
+static struct term cfa_of(const struct cfi_state *state)
+{
+	return state->cfa_is_expression ? state->cfa_expression :
+					  term_of_register(state->cfa_register, state->cfa_offset);
+}
+
+/*
+ * In an SVE frame GCC gives a slot by its distance from SP, and lets that stand when
+ * SP moves on. A slot does not move, so tie it to the CFA in the row that gives it.
+ */
+static void anchor_slots(struct cfi_state *state)
+{
+	struct term cfa = cfa_of(state);
+
+	for (enum column column = COLUMN_RA; column <= COLUMN_FP; column++) {
+		struct term *slot = &state->columns[column];
+
+		if (slot->load && slot->base == PACUNWIND_BASE_SP && cfa.base == slot->base &&
+		    !cfa.load) {
+			slot->base = PACUNWIND_BASE_CFA;
+			slot->offset -= cfa.offset;
+			slot->vg -= cfa.vg;
+		}
+	}
+}
+
 static struct pacunwind_rule rule_of(const struct cfi_state *state)
 {
-	struct pacunwind_rule rule = {
-		.kind = PACUNWIND_KIND_CFI,
-		.ra_state = MIN(state->columns[COLUMN_RA_STATE].offset,
-				(u64)PACUNWIND_RA_SIGNED_WITH_PC),
-	};
-	struct term cfa = state->cfa_is_expression ? state->cfa_expression :
-			  term_of_register(state->cfa_register, state->cfa_offset);
+	struct pacunwind_rule rule = { .kind = PACUNWIND_KIND_CFI };
 
 	if (state->columns[COLUMN_RA].base == PACUNWIND_BASE_LOST)
 		return (struct pacunwind_rule){ .kind = PACUNWIND_KIND_OUTERMOST };
 
-	if (!narrow(&rule.cfa, cfa, PACUNWIND_BASE_SP) ||
+	if (!narrow(&rule.cfa, cfa_of(state), PACUNWIND_BASE_SP) ||
 	    !narrow(&rule.ra, state->columns[COLUMN_RA], PACUNWIND_BASE_CFA))
 		return (struct pacunwind_rule){ .kind = PACUNWIND_KIND_UNSUPPORTED };
 
@@ -303,6 +323,7 @@ int cfi_run(const struct frames *frames, const struct fde *fde, u64 start,
 		/* The state is that of a row once the program moves past the row. */
 		while (!cause && m.address == address && reader_has_more(&m.program))
 			cause = execute(&m);
+		anchor_slots(&m.state);
 
 		if (m.address < address)
 			cause = "its rows go backwards";
@@ -310,7 +331,8 @@ int cfi_run(const struct frames *frames, const struct fde *fde, u64 start,
 			next = fde->start + MIN(m.address - fde->address, end - fde->start);
 
 		if (!cause && next > start) {
-			rows_add(rows, start, rule_of(&m.state));
+			rows_add(rows, start, rule_of(&m.state),
+				 MIN(m.state.columns[COLUMN_RA_STATE].offset, RA_SIGNED_WITH_PC));
 			start = next;
 		}
 	}

@@ -20,13 +20,13 @@ static const char *const kinds[] = {
 	[PACUNWIND_KIND_OUTERMOST] = "outermost frame: a walk ends here",
 	[PACUNWIND_KIND_SIGRETURN] = "signal trampoline: a walk reads the signal frame at sp",
 	[PACUNWIND_KIND_CFI] = "from CFI",
-	[PACUNWIND_KIND_INFERRED] = "no CFI: inferred from the instructions",
+	[PACUNWIND_KIND_INFERRED] = "inferred from the instructions: CFI is missing or wrong",
 };
 
 static const char *const ra_states[] = {
-	[PACUNWIND_RA_UNSIGNED] = "unsigned",
-	[PACUNWIND_RA_SIGNED] = "signed",
-	[PACUNWIND_RA_SIGNED_WITH_PC] = "signed with pc",
+	[RA_UNSIGNED] = "unsigned",
+	[RA_SIGNED] = "signed",
+	[RA_SIGNED_WITH_PC] = "signed with pc",
 };
 
 static int compile_path(struct compiled *compiled, const char *path)
@@ -46,16 +46,17 @@ static int compile_path(struct compiled *compiled, const char *path)
 
 static void describe(const char *path, const struct compiled *compiled)
 {
+	const struct pacunwind_header *header = compiled->table.data;
 	const struct rows *rows = &compiled->rows;
-	u64 bytes[ARRAY_SIZE(kinds)] = {}, with_cfi, inferred;
-	size_t nr_signed = 0;
+	u64 bytes[ARRAY_SIZE(kinds)] = {}, with_cfi, inferred, with_pac = 0;
 
 	/* The last row only marks the end of the code. */
 	for (size_t i = 0; i + 1 < rows->nr_rows; i++) {
-		const struct pacunwind_rule *rule = &rows->rules[rows->rows[i].rule];
+		const struct row *row = &rows->rows[i];
+		u64 size = row[1].offset - row->offset;
 
-		bytes[rule->kind] += rows->rows[i + 1].offset - rows->rows[i].offset;
-		nr_signed += rule->ra_state != PACUNWIND_RA_UNSIGNED;
+		bytes[rows->rules[row->rule].kind] += size;
+		with_pac += row->ra_state == RA_UNSIGNED ? 0 : size;
 	}
 	with_cfi = bytes[PACUNWIND_KIND_CFI] + bytes[PACUNWIND_KIND_OUTERMOST];
 	inferred = bytes[PACUNWIND_KIND_INFERRED] + bytes[PACUNWIND_KIND_SIGRETURN];
@@ -63,11 +64,12 @@ static void describe(const char *path, const struct compiled *compiled)
 	printf("%s:\n", path);
 	printf("  CFI    %" PRIu64 " bytes, for %zu functions\n", compiled->cfi_size,
 	       compiled->nr_functions);
-	printf("  table  %zu bytes: %zu rules, %zu rows, %zu with a signed return address\n",
-	       compiled->table_size, rows->nr_rules, rows->nr_rows, nr_signed);
+	printf("  table  %zu bytes: %u rules, %u rows\n", compiled->table.size, header->nr_rules,
+	       header->nr_rows);
 	printf("  code   %" PRIu64 " bytes: %" PRIu64 " by CFI, %" PRIu64 " inferred, %" PRIu64
 	       " left to the frame pointer\n", compiled->code_size, with_cfi, inferred,
 	       compiled->code_size - with_cfi - inferred);
+	printf("  PAC    %" PRIu64 " bytes of code run with a signed return address\n", with_pac);
 }
 
 int cmd_check(char **argv)
@@ -111,8 +113,14 @@ static void print_value(const char *name, const struct pacunwind_value *value)
 	puts(value->load ? "]" : "");
 }
 
-static void print_rule(const char *path, u64 offset, const struct pacunwind_rule *rule)
+static void print_rule(const char *path, u64 offset, const struct rows *rows)
 {
+	size_t count = rows_find(rows, offset);
+
+	/* Before the first row there is no rule, just as after the last. */
+	const struct row row = count ? rows->rows[count - 1] : rows->rows[rows->nr_rows - 1];
+	const struct pacunwind_rule *rule = &rows->rules[row.rule];
+
 	printf("%s+0x%" PRIx64 ": %s\n", path, offset, kinds[rule->kind]);
 	if (rule->kind != PACUNWIND_KIND_CFI && rule->kind != PACUNWIND_KIND_INFERRED)
 		return;
@@ -121,7 +129,7 @@ static void print_rule(const char *path, u64 offset, const struct pacunwind_rule
 	print_value("RA", &rule->ra);
 	print_value("x29", &rule->fp);
 	if (rule->kind == PACUNWIND_KIND_CFI)
-		printf("  RA_STATE = %u (%s)\n", rule->ra_state, ra_states[rule->ra_state]);
+		printf("  RA_STATE = %u (%s)\n", row.ra_state, ra_states[row.ra_state]);
 }
 
 /* Leading zeros are refused: to nm they pad a hexadecimal, and to C they mean octal. */
@@ -155,10 +163,8 @@ int cmd_explain(char **argv)
 		return EXIT_FAILURE;
 
 	for (char **arg = argv + 1; *arg && parse_offset(*arg, &offset); arg++) {
-		struct pacunwind_rule rule = rows_rule_at(&compiled.rows, offset);
-
 		if (offset >= compiled.code_start && offset < compiled.code_end) {
-			print_rule(argv[0], offset, &rule);
+			print_rule(argv[0], offset, &compiled.rows);
 			continue;
 		}
 		warnx("%s: offset 0x%" PRIx64 " is outside its code, 0x%" PRIx64 " to 0x%" PRIx64,

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * From a file to its table. Each instruction takes its rule from the first of
- * these that has one: .eh_frame, .debug_frame, the instructions around it.
+ * these that has one: .eh_frame, .debug_frame, the instructions around it. Where
+ * the instructions show the CFI to be wrong, they win.
  */
 
 #include <stdlib.h>
@@ -9,10 +10,9 @@
 #include "cfi.h"
 #include "compile.h"
 #include "infer.h"
+#include "repair.h"
 
 #define NR_SECTIONS	2
-
-static const struct pacunwind_rule no_rule = { .kind = PACUNWIND_KIND_NONE };
 
 struct compiler {
 	struct image image;
@@ -34,7 +34,7 @@ static int cover(struct compiler *c, int level, u64 start, u64 end)
 	if (start >= end)
 		return 0;
 	if (level == NR_SECTIONS) {
-		rows_add(&c->cfi_rows, start, no_rule);
+		rows_add(&c->cfi_rows, start, unknown, RA_UNSIGNED);
 		return 0;
 	}
 
@@ -103,7 +103,7 @@ static int fill_range(struct compiler *c, u64 start, u64 end)
 		u64 next = i < cfi->nr_rows ? MIN(cfi->rows[i].offset, end) : end;
 
 		if (rule.kind != PACUNWIND_KIND_NONE)
-			rows_add(&c->result->rows, start, rule);
+			rows_add(&c->result->rows, start, rule, cfi->rows[i - 1].ra_state);
 		else if (fill_gap(c, start, next))
 			return -1;
 		start = next;
@@ -115,7 +115,7 @@ static int build_table(struct compiler *c)
 {
 	struct compiled *result = c->result;
 
-	if (read_cfi(c))
+	if (read_cfi(c) || repair(&c->cfi_rows, &c->image, c->error))
 		return -1;
 
 	result->code_start = c->image.code[0].offset;
@@ -126,14 +126,14 @@ static int build_table(struct compiler *c)
 		if (fill_range(c, code->offset, end))
 			return -1;
 		if (i + 1 == c->image.nr_code || code[1].offset > end)
-			rows_add(&result->rows, end, no_rule);
+			rows_add(&result->rows, end, unknown, RA_UNSIGNED);
 		result->code_size += code->size;
 		result->code_end = end;
 	}
 
 	result->rows.too_many_rules |= c->cfi_rows.too_many_rules;
-	result->table = rows_pack(&result->rows, &result->table_size, c->error);
-	return result->table ? 0 : -1;
+	result->table.data = rows_pack(&result->rows, &result->table.size, c->error);
+	return result->table.data ? 0 : -1;
 }
 
 /* On success, call compiled_free() afterwards. */
@@ -160,5 +160,18 @@ int compile(struct compiled *compiled, int fd, struct error *error)
 void compiled_free(struct compiled *compiled)
 {
 	rows_free(&compiled->rows);
-	free(compiled->table);
+	free(compiled->table.data);
+}
+
+/* As compile(), for a caller that wants only the table, and frees its data. */
+int compile_table(struct table *table, int fd, struct error *error)
+{
+	struct compiled compiled;
+
+	if (compile(&compiled, fd, error))
+		return -1;
+
+	*table = compiled.table;
+	rows_free(&compiled.rows);
+	return 0;
 }

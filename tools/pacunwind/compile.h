@@ -4,11 +4,16 @@
 
 #include "rows.h"
 
+/* A table as the kernel takes it. */
+struct table {
+	void *data;
+	size_t size;
+};
+
 /* A file's table, and what `pacunwind check` says of it. */
 struct compiled {
 	struct rows rows;
-	void *table;
-	size_t table_size;
+	struct table table;
 	size_t nr_functions;
 	u64 cfi_size;
 	u64 code_size;
@@ -18,5 +23,6 @@ struct compiled {
 
 int compile(struct compiled *compiled, int fd, struct error *error);
 void compiled_free(struct compiled *compiled);
+int compile_table(struct table *table, int fd, struct error *error);
 
 #endif /* PACUNWIND_COMPILE_H */

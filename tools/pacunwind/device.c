@@ -86,8 +86,8 @@ int device_load(int device, const struct source *source, u32 flags,
 	if (compile(&compiled, source->fd, error))
 		return -1;
 
-	arg.table = (uintptr_t)compiled.table;
-	arg.size = compiled.table_size;
+	arg.table = (uintptr_t)compiled.table.data;
+	arg.size = compiled.table.size;
 	ret = ioctl_on_file(device, PACUNWIND_IOC_LOAD, &arg, &arg.mapping, source, error);
 	compiled_free(&compiled);
 

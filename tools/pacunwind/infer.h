@@ -2,9 +2,8 @@
 #ifndef PACUNWIND_INFER_H
 #define PACUNWIND_INFER_H
 
+#include "insn.h"
 #include "rows.h"
-
-#define INSN_SIZE	4
 
 bool is_padding(const u32 *code, size_t count);
 void infer_rows(const u32 *code, size_t count, u64 offset,

@@ -47,15 +47,17 @@ static u32 intern(struct rows *rows, const struct pacunwind_rule *rule)
 }
 
 /* Say that @rule holds from @offset, which is above that of any earlier call. */
-void rows_add(struct rows *rows, u64 offset, struct pacunwind_rule rule)
+void rows_add(struct rows *rows, u64 offset, struct pacunwind_rule rule,
+	      enum ra_state ra_state)
 {
+	const struct row *last = rows->nr_rows ? &rows->rows[rows->nr_rows - 1] : NULL;
 	u32 index = intern(rows, &rule);
 
-	if (rows->nr_rows && rows->rows[rows->nr_rows - 1].rule == index)
+	if (last && last->rule == index && last->ra_state == ra_state)
 		return;
 
 	rows->rows = xgrow(rows->rows, rows->nr_rows, sizeof(*rows->rows));
-	rows->rows[rows->nr_rows++] = (struct row){ offset, index };
+	rows->rows[rows->nr_rows++] = (struct row){ offset, index, ra_state };
 }
 
 /* The number of rows that start at or before @offset. */
@@ -83,6 +85,11 @@ struct pacunwind_rule rows_rule_at(const struct rows *rows, u64 offset)
 	return rows->rules[rows->rows[count - 1].rule];
 }
 
+static bool changes_rule(const struct rows *rows, size_t i)
+{
+	return !i || rows->rows[i].rule != rows->rows[i - 1].rule;
+}
+
 /* The table for at least one row, to be freed by the caller, or NULL. */
 void *rows_pack(const struct rows *rows, size_t *size, struct error *error)
 {
@@ -91,16 +98,19 @@ void *rows_pack(const struct rows *rows, size_t *size, struct error *error)
 	size_t rules_size = rows->nr_rules * sizeof(*rows->rules);
 	struct pacunwind_header *header;
 	struct pacunwind_row *packed;
-	u32 *index, bucket = 0;
-	u64 total;
+	u32 *index, bucket = 0, next = 0;
+	u64 total, nr_rows = 0;
 
 	if (rows->too_many_rules) {
 		set_error(error, "it needs more than %d distinct rules", PACUNWIND_MAX_RULES);
 		return NULL;
 	}
 
+	for (size_t i = 0; i < rows->nr_rows; i++)
+		nr_rows += changes_rule(rows, i);
+
 	total = sizeof(*header) + rules_size + (nr_buckets + 1) * sizeof(*index) +
-		rows->nr_rows * sizeof(*packed);
+		nr_rows * sizeof(*packed);
 	if (total > PACUNWIND_MAX_TABLE_SIZE) {
 		set_error(error, "its table would be larger than %d MiB",
 			  PACUNWIND_MAX_TABLE_SIZE >> 20);
@@ -113,7 +123,7 @@ void *rows_pack(const struct rows *rows, size_t *size, struct error *error)
 		.version = PACUNWIND_VERSION,
 		.nr_rules = rows->nr_rules,
 		.nr_buckets = nr_buckets,
-		.nr_rows = rows->nr_rows,
+		.nr_rows = nr_rows,
 		.start = start,
 	};
 	index = mempcpy(header + 1, rows->rules, rules_size);
@@ -123,11 +133,12 @@ void *rows_pack(const struct rows *rows, size_t *size, struct error *error)
 		u64 offset = rows->rows[i].offset - start;
 
 		while (bucket <= offset / PACUNWIND_BUCKET_SIZE)
-			index[bucket++] = i;
-		packed[i].offset = offset % PACUNWIND_BUCKET_SIZE;
-		packed[i].rule = rows->rows[i].rule;
+			index[bucket++] = next;
+		if (changes_rule(rows, i))
+			packed[next++] = (struct pacunwind_row){ offset % PACUNWIND_BUCKET_SIZE,
+								 rows->rows[i].rule };
 	}
-	index[bucket] = rows->nr_rows;
+	index[bucket] = next;
 	return header;
 }
 

@@ -121,7 +121,7 @@ def test_inferred_rules_agree_with_the_compilers():
     assert compared > 0.8 * len(offsets) and len(wrong) < 0.001 * compared, wrong[:20]
 
 
-def test_rare_cfi_and_code_with_none():
+def test_cfi_that_is_rare_wrong_or_absent():
     cross("gcc", "-shared", "-nostdlib", HERE / "frames.S", "-o", "frames.so")
     labels = {name: int(address, 16) for address, _, name in
               map(str.split, cross("nm", "frames.so").splitlines())}
@@ -140,6 +140,13 @@ def test_rare_cfi_and_code_with_none():
         "in_x15": "sp x15 x29 0",
         "in_x13": "x19+1048576 x13 x29 0",
         "outermost": "outermost frame",
+        "late_prologue": "sp+32 [CFA-24] [CFA-32]",
+        "late_reload": "x29+32 [CFA-24] [CFA-32] 0",
+        "late_authenticate": "sp x30 x29",
+        "late_tail_call": "sp x30 x29",
+        "moved_on": "sp+64 [CFA-8] x29 0",
+        "resolver_entry": "sp+16 [CFA-8] x29",
+        "resolver_body": "sp+224 [CFA-8] x29",
         "before_trampoline": "signal trampoline",
         "trampoline": "signal trampoline",
         "bare_entry": "sp x30 x29",

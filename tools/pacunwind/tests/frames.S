@@ -62,6 +62,41 @@
 	at	outermost
 	.cfi_endproc
 
+	/* CFI with the faults that real toolchains have. This is late, then silent. */
+	.cfi_startproc
+	stp	x29, x30, [sp, #-32]!
+late_prologue:
+	mov	x29, sp
+	.cfi_def_cfa x29, 32
+	.cfi_offset x29, -32
+	.cfi_offset x30, -24
+late_reload:
+	ldp	x29, x30, [sp], #32
+late_authenticate:
+	autiasp
+late_tail_call:
+	b	entry
+	.cfi_endproc
+
+	/* This gives a slot from SP, and then moves SP. */
+	.cfi_startproc
+	.cfi_def_cfa_offset 16
+	.cfi_escape 0x10, 30, 2, 0x8f, 8	/* x30 is at sp + 8 */
+	nop
+	.cfi_def_cfa_offset 64
+	at	moved_on
+	.cfi_endproc
+
+	/* This leaves out the two words that the PLT pushed, as glibc's resolver does. */
+	.cfi_startproc
+resolver_entry:
+	bti	c
+	.cfi_offset x30, 8
+	stp	x8, x9, [sp, #-208]!
+	.cfi_def_cfa_offset 208
+	at	resolver_body
+	.cfi_endproc
+
 	/* From here on there is no CFI. */
 	at	before_trampoline
 trampoline:
