@@ -5,6 +5,7 @@
  */
 
 #include <linux/capability.h>
+#include <linux/cleanup.h>
 #include <linux/file.h>
 #include <linux/fs.h>
 #include <linux/miscdevice.h>
@@ -20,10 +21,12 @@
 
 static_assert(sizeof(struct pacunwind_load) == 24);
 static_assert(sizeof(struct pacunwind_unload) == 16);
-static_assert(sizeof(struct pacunwind_stats) == 184);
+static_assert(sizeof(struct pacunwind_stats) == 208);
+static_assert(sizeof(struct pacunwind_hold) == 16);
+static_assert(sizeof(struct pacunwind_table_info) == 4376);
 
 static struct pacunwind_owner system_owner = {
-	.entries = LIST_HEAD_INIT(system_owner.entries),
+	.holds = LIST_HEAD_INIT(system_owner.holds),
 };
 
 static struct pacunwind_owner *owner_for(struct file *filp, u32 flags)
@@ -61,11 +64,37 @@ static int pacunwind_load(struct file *filp, const void __user *uarg)
 	return err;
 }
 
+static int apply_to_mapping(int (*action)(struct pacunwind_owner *, struct file *),
+			    struct pacunwind_owner *owner, unsigned long mapping)
+{
+	struct file *file = pacunwind_mapping_get_file(mapping);
+	int err;
+
+	if (IS_ERR(file))
+		return PTR_ERR(file);
+
+	err = action(owner, file);
+	if (file)
+		fput(file);
+	return err;
+}
+
+static int pacunwind_hold(struct file *filp, const void __user *uarg)
+{
+	struct pacunwind_hold arg;
+
+	if (copy_from_user(&arg, uarg, sizeof(arg)))
+		return -EFAULT;
+	if (arg.flags & ~PACUNWIND_PERSIST || arg.reserved)
+		return -EINVAL;
+
+	return apply_to_mapping(pacunwind_registry_hold, owner_for(filp, arg.flags),
+				arg.mapping);
+}
+
 static int pacunwind_unload(struct file *filp, const void __user *uarg)
 {
 	struct pacunwind_unload arg;
-	struct file *file;
-	int err;
 
 	if (copy_from_user(&arg, uarg, sizeof(arg)))
 		return -EFAULT;
@@ -79,14 +108,24 @@ static int pacunwind_unload(struct file *filp, const void __user *uarg)
 		return 0;
 	}
 
-	file = pacunwind_mapping_get_file(arg.mapping);
-	if (IS_ERR(file))
-		return PTR_ERR(file);
+	return apply_to_mapping(pacunwind_registry_remove, owner_for(filp, arg.flags),
+				arg.mapping);
+}
 
-	err = pacunwind_registry_remove(owner_for(filp, arg.flags), file);
-	if (file)
-		fput(file);
-	return err;
+static int pacunwind_next_table(struct pacunwind_table_info __user *uarg)
+{
+	struct pacunwind_table_info *info __free(kfree) = kzalloc(sizeof(*info), GFP_KERNEL);
+	int err;
+
+	if (!info)
+		return -ENOMEM;
+	if (get_user(info->id, &uarg->id))
+		return -EFAULT;
+
+	err = pacunwind_registry_describe_next(info);
+	if (err)
+		return err;
+	return copy_to_user(uarg, info, sizeof(*info)) ? -EFAULT : 0;
 }
 
 static int pacunwind_get_stats(void __user *uarg)
@@ -108,6 +147,12 @@ static long pacunwind_ioctl(struct file *filp, unsigned int cmd,
 		return perfmon_capable() ? pacunwind_load(filp, uarg) : -EPERM;
 	case PACUNWIND_IOC_UNLOAD:
 		return perfmon_capable() ? pacunwind_unload(filp, uarg) : -EPERM;
+	case PACUNWIND_IOC_HOLD:
+		return perfmon_capable() ? pacunwind_hold(filp, uarg) : -EPERM;
+	case PACUNWIND_IOC_SWEEP:
+		return perfmon_capable() ? pacunwind_registry_sweep(filp->private_data) : -EPERM;
+	case PACUNWIND_IOC_NEXT_TABLE:
+		return perfmon_capable() ? pacunwind_next_table(uarg) : -EPERM;
 	case PACUNWIND_IOC_STATS:
 		return pacunwind_get_stats(uarg);
 	default:
@@ -123,7 +168,7 @@ static int pacunwind_open(struct inode *inode, struct file *filp)
 	if (!owner)
 		return -ENOMEM;
 
-	INIT_LIST_HEAD(&owner->entries);
+	INIT_LIST_HEAD(&owner->holds);
 	filp->private_data = owner;
 	return 0;
 }

@@ -17,12 +17,15 @@
 /* A look-up that races with a change to its VMA is tried this many times. */
 #define MAX_TRIES	3
 
+/* uprobes keeps its VMA to itself, but no other without a file has these. */
+#define XOL_FLAGS	(VM_EXEC | VM_IO | VM_DONTCOPY)
+
 static bool is_vdso(const struct mm_struct *mm, unsigned long vm_start)
 {
 	return vm_start == (unsigned long)READ_ONCE(mm->context.vdso);
 }
 
-static const struct pacunwind_table *find_table(const struct file *file)
+static struct pacunwind_entry *find_entry(const struct file *file)
 {
 	struct inode *inode;
 
@@ -77,12 +80,13 @@ bool pacunwind_mapping_find(struct pacunwind_mapping *mapping,
 		mapping->start = start;
 		mapping->size = end - start;
 		mapping->bias = start;
-		mapping->table = NULL;
+		mapping->entry = NULL;
+		mapping->is_xol = !file && (READ_ONCE(vma->vm_flags) & XOL_FLAGS) == XOL_FLAGS;
 		if (file) {
 			mapping->bias -= pgoff << PAGE_SHIFT;
-			mapping->table = find_table(file);
+			mapping->entry = find_entry(file);
 		} else if (is_vdso(mm, start)) {
-			mapping->table = pacunwind_registry_find(NULL);
+			mapping->entry = pacunwind_registry_find(NULL);
 		}
 		return true;
 	}

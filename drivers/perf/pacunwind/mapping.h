@@ -5,20 +5,22 @@
 #include <linux/types.h>
 
 struct file;
-struct pacunwind_table;
+struct pacunwind_entry;
 
 /**
  * struct pacunwind_mapping - What a walk knows of one VMA
  * @start: Its first address.
  * @size: Its length.
  * @bias: An address in it, less that address's offset in the file.
- * @table: The file's table, or NULL.
+ * @entry: The file's table, or NULL.
+ * @is_xol: It is the page in which uprobes runs instructions out of line.
  */
 struct pacunwind_mapping {
 	unsigned long start;
 	unsigned long size;
 	unsigned long bias;
-	const struct pacunwind_table *table;
+	struct pacunwind_entry *entry;
+	bool is_xol;
 };
 
 bool pacunwind_mapping_find(struct pacunwind_mapping *mapping,

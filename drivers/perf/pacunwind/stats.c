@@ -20,6 +20,13 @@ void pacunwind_stats_count(const struct pacunwind_outcome *outcome)
 	this_cpu_add(counts.table_steps, outcome->table_steps);
 	this_cpu_add(counts.stripped, outcome->stripped);
 
+	if (outcome->inferred_steps)
+		this_cpu_add(counts.inferred_steps, outcome->inferred_steps);
+	if (outcome->signal_steps)
+		this_cpu_add(counts.signal_steps, outcome->signal_steps);
+	if (outcome->no_table)
+		this_cpu_inc(counts.no_table);
+
 	if (outcome->fp_steps)
 		this_cpu_add(counts.fp_steps, outcome->fp_steps);
 	else if (outcome->stop == PACUNWIND_STOP_OUTERMOST)
@@ -35,6 +42,9 @@ void pacunwind_stats_sum(struct pacunwind_stats *stats)
 
 		stats->exact += READ_ONCE(part->exact);
 		stats->table_steps += READ_ONCE(part->table_steps);
+		stats->inferred_steps += READ_ONCE(part->inferred_steps);
+		stats->signal_steps += READ_ONCE(part->signal_steps);
+		stats->no_table += READ_ONCE(part->no_table);
 		stats->fp_steps += READ_ONCE(part->fp_steps);
 		stats->stripped += READ_ONCE(part->stripped);
 		for (int i = 0; i < PACUNWIND_NR_STOPS; i++)

@@ -40,8 +40,7 @@ static bool rule_is_valid(const struct pacunwind_rule *rule)
 		return !memcmp(rule, &bare, sizeof(bare));
 	case PACUNWIND_KIND_CFI:
 	case PACUNWIND_KIND_INFERRED:
-		return !rule->reserved &&
-		       rule->ra_state <= PACUNWIND_RA_SIGNED_WITH_PC &&
+		return !memchr_inv(rule->reserved, 0, sizeof(rule->reserved)) &&
 		       value_is_valid(&rule->cfa, PACUNWIND_BASE_SP) &&
 		       value_is_valid(&rule->ra, PACUNWIND_BASE_CFA) &&
 		       value_is_valid(&rule->fp, PACUNWIND_BASE_LOST);

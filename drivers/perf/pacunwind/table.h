@@ -34,11 +34,11 @@ int pacunwind_table_init(struct pacunwind_table *table, const void *data,
  * Context: Any, NMI included.
  * Return: The rule, or NULL if @offset is outside the table.
  */
-static inline const struct pacunwind_rule *
+static __always_inline const struct pacunwind_rule *
 pacunwind_table_find(const struct pacunwind_table *table, u64 offset)
 {
+	const struct pacunwind_row *first, *end, *row;
 	const u32 *bucket;
-	u32 low, high;
 
 	offset -= table->start;
 	if (offset >= table->span)
@@ -46,21 +46,27 @@ pacunwind_table_find(const struct pacunwind_table *table, u64 offset)
 
 	bucket = &table->index[offset >> PACUNWIND_BUCKET_SHIFT];
 	offset &= PACUNWIND_BUCKET_SIZE - 1;
+	first = &table->rows[bucket[0]];
+	end = &table->rows[bucket[1]];
 
-	for (low = bucket[0], high = bucket[1]; low < high;) {
-		u32 middle = (low + high) / 2;
-
-		if (table->rows[middle].offset <= offset)
-			low = middle + 1;
-		else
-			high = middle;
+	/*
+	 * Rows are spread evenly enough that a guess by proportion is a row or
+	 * two out, which beats a binary search. Find the first row past @offset.
+	 */
+	row = first + (offset * (bucket[1] - bucket[0]) >> PACUNWIND_BUCKET_SHIFT);
+	if (row < end && row->offset <= offset) {
+		while (++row < end && row->offset <= offset)
+			;
+	} else {
+		while (row > first && row[-1].offset > offset)
+			row--;
 	}
 
 	/*
 	 * The row before may be an earlier bucket's. There always is one,
 	 * because the first row is at the table's first byte.
 	 */
-	return &table->rules[table->rows[low - 1].rule];
+	return &table->rules[row[-1].rule];
 }
 
 #endif /* _PACUNWIND_TABLE_H */

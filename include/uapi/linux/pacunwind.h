@@ -59,28 +59,21 @@ enum pacunwind_kind {
 	PACUNWIND_KIND_INFERRED,
 };
 
-/* The values of DWARF register 34, RA_SIGN_STATE. */
-enum pacunwind_ra_state {
-	PACUNWIND_RA_UNSIGNED,
-	PACUNWIND_RA_SIGNED,
-	PACUNWIND_RA_SIGNED_WITH_PC,
-};
-
 /**
  * struct pacunwind_rule - How to get from a frame to its caller
  * @kind: An &enum pacunwind_kind. Unless it is CFI or INFERRED, the other
  *	members are zero.
- * @ra_state: An &enum pacunwind_ra_state. It is for people to read: compilers
- *	get it wrong, so the kernel strips every return address.
  * @reserved: Zero.
  * @cfa: The caller's SP. Its base is a register.
  * @ra: The return address. Its base is a register or the CFA.
  * @fp: The caller's x29.
+ *
+ * A rule does not say whether the return address is signed. Compilers get that
+ * wrong, so the kernel strips every one.
  */
 struct pacunwind_rule {
 	__u8	kind;
-	__u8	ra_state;
-	__u16	reserved;
+	__u8	reserved[3];
 	struct pacunwind_value cfa;
 	struct pacunwind_value ra;
 	struct pacunwind_value fp;
@@ -153,6 +146,18 @@ struct pacunwind_unload {
 };
 
 /**
+ * struct pacunwind_hold - Argument of %PACUNWIND_IOC_HOLD
+ * @mapping: As in &struct pacunwind_load.
+ * @flags: Zero or %PACUNWIND_PERSIST.
+ * @reserved: Zero.
+ */
+struct pacunwind_hold {
+	__aligned_u64 mapping;
+	__u32	flags;
+	__u32	reserved;
+};
+
+/**
  * enum pacunwind_stop - Why a walk ended
  * @PACUNWIND_STOP_OUTERMOST: A table said that the frame has no caller.
  * @PACUNWIND_STOP_CHAIN_END: A frame pointer or return address was null.
@@ -183,7 +188,10 @@ enum pacunwind_stop {
  * @max_bytes: The cap on @bytes.
  * @exact: Walks that reached an outermost frame with no frame-pointer step.
  * @table_steps: Frames that were found by a rule.
+ * @inferred_steps: Those of @table_steps whose rule was inferred.
+ * @signal_steps: Those of @table_steps that crossed a signal frame.
  * @fp_steps: Frames that were guessed by the frame pointer.
+ * @no_table: Walks whose first guess was in code that has no table.
  * @stripped: Return addresses that carried a PAC.
  * @stops: Walks, by &enum pacunwind_stop. The spare entries are zero.
  *
@@ -195,13 +203,46 @@ struct pacunwind_stats {
 	__aligned_u64 max_bytes;
 	__aligned_u64 exact;
 	__aligned_u64 table_steps;
+	__aligned_u64 inferred_steps;
+	__aligned_u64 signal_steps;
 	__aligned_u64 fp_steps;
+	__aligned_u64 no_table;
 	__aligned_u64 stripped;
 	__aligned_u64 stops[16];
+};
+
+/**
+ * struct pacunwind_trouble - How often something went wrong in a file
+ * @count: In how many walks.
+ * @offset: The file offset of the rule that was in use the last time.
+ */
+struct pacunwind_trouble {
+	__aligned_u64 count;
+	__aligned_u64 offset;
+};
+
+/**
+ * struct pacunwind_table_info - Argument of %PACUNWIND_IOC_NEXT_TABLE
+ * @id: In, zero or the ID of a table. Out, the ID of the next one.
+ * @bytes: The memory that it takes.
+ * @guess: Walks whose first frame-pointer step was in its file.
+ * @stops: Walks that ended there, by &enum pacunwind_stop. Only the reasons that
+ *	can be a file's fault are counted.
+ * @path: The file's name, or an empty string if that does not fit.
+ */
+struct pacunwind_table_info {
+	__u32	id;
+	__u32	bytes;
+	struct pacunwind_trouble guess;
+	struct pacunwind_trouble stops[16];
+	char	path[4096];
 };
 
 #define PACUNWIND_IOC_LOAD	_IOW(0xB8, 0x40, struct pacunwind_load)
 #define PACUNWIND_IOC_UNLOAD	_IOW(0xB8, 0x41, struct pacunwind_unload)
 #define PACUNWIND_IOC_STATS	_IOR(0xB8, 0x42, struct pacunwind_stats)
+#define PACUNWIND_IOC_HOLD	_IOW(0xB8, 0x43, struct pacunwind_hold)
+#define PACUNWIND_IOC_SWEEP	_IO(0xB8, 0x44)
+#define PACUNWIND_IOC_NEXT_TABLE _IOWR(0xB8, 0x45, struct pacunwind_table_info)
 
 #endif /* _UAPI_LINUX_PACUNWIND_H */

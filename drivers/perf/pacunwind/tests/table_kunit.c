@@ -33,7 +33,6 @@ static const struct small_table good = {
 		{ .kind = PACUNWIND_KIND_OUTERMOST },
 		{
 			.kind = PACUNWIND_KIND_CFI,
-			.ra_state = PACUNWIND_RA_SIGNED,
 			.cfa = { .base = PACUNWIND_BASE_SP, .offset = 16 },
 			.ra = { .base = PACUNWIND_BASE_CFA, .offset = -8, .load = 1 },
 			.fp = { .base = PACUNWIND_BASE_LOST },
@@ -109,8 +108,7 @@ static const struct defect defects[] = {
 	DEFECT("a span that wraps", good.header.start, U64_MAX - BUCKET, -EINVAL),
 	DEFECT("an unknown kind", good.rules[0].kind, PACUNWIND_KIND_INFERRED + 1, -EINVAL),
 	DEFECT("values in a bare rule", good.rules[1].cfa.offset, 8, -EINVAL),
-	DEFECT("an unknown sign state", good.rules[2].ra_state, 3, -EINVAL),
-	DEFECT("a reserved bit", good.rules[2].reserved, 1, -EINVAL),
+	DEFECT("a reserved bit", good.rules[2].reserved[2], 1, -EINVAL),
 	DEFECT("a CFA from the CFA", good.rules[2].cfa.base, PACUNWIND_BASE_CFA, -EINVAL),
 	DEFECT("a lost return address", good.rules[2].ra.base, PACUNWIND_BASE_LOST, -EINVAL),
 	DEFECT("an unknown base", good.rules[2].fp.base, PACUNWIND_BASE_LOST + 1, -EINVAL),

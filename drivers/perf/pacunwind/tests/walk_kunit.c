@@ -13,12 +13,13 @@
 #include <linux/shmem_fs.h>
 #include <linux/uaccess.h>
 
+#include "../entry.h"
 #include "../registry.h"
 #include "../walk.h"
 
 #define FUNCTION_SIZE	64
 #define STACK_SIZE	SZ_64K
-#define MAX_FRAMES	16
+#define MAX_FRAMES	80
 
 /* The functions of the file. Each has one rule. */
 enum function {
@@ -29,7 +30,7 @@ enum function {
 #define REG(reg, off)	{ .base = (reg), .offset = (off) }
 #define SP(off)		REG(PACUNWIND_BASE_SP, off)
 #define SAVED(off)	{ .base = PACUNWIND_BASE_CFA, .offset = (off), .load = 1 }
-#define CFI(...)	{ PACUNWIND_KIND_CFI, PACUNWIND_RA_UNSIGNED, 0, __VA_ARGS__ }
+#define CFI(...)	{ PACUNWIND_KIND_CFI, {}, __VA_ARGS__ }
 
 static const struct pacunwind_rule rules[NR_FUNCTIONS] = {
 	[NO_RULE]	= { PACUNWIND_KIND_NONE },
@@ -164,7 +165,6 @@ static void gives_a_caller_from_lr_as_perf_expects(struct kunit *test)
 		    in(test, START));
 }
 
-/* No rule here says that anything is signed. */
 static void strips_saved_return_addresses(struct kunit *test)
 {
 	struct fixture *f = test->priv;
@@ -297,6 +297,47 @@ static void ignores_the_table_of_a_rewritten_file(struct kunit *test)
 
 	inode_set_mtime(file_inode(f->file), 1, 0);
 	EXPECT_WALK(test, CHAIN_END);
+}
+
+/* Long enough to be walked in several batches, whatever their size. */
+static void follows_a_long_stack_and_cuts_it_anywhere(struct kunit *test)
+{
+	unsigned long callers[MAX_FRAMES - 1];
+	struct fixture *f = test->priv;
+
+	stop_in(test, NO_RECORD);
+	for (int i = 0; i < ARRAY_SIZE(callers); i++) {
+		callers[i] = in(test, i + 1 < ARRAY_SIZE(callers) ? NO_RECORD : START) + i % 8 * 4;
+		put(test, 32 * i, callers[i]);
+	}
+
+	for (f->max_frames = 1; f->max_frames < MAX_FRAMES; f->max_frames++)
+		expect_walk(test, PACUNWIND_STOP_DEPTH, callers, f->max_frames - 1);
+	expect_walk(test, PACUNWIND_STOP_OUTERMOST, callers, ARRAY_SIZE(callers));
+}
+
+static void blames_the_file_and_the_offset(struct kunit *test)
+{
+	struct fixture *f = test->priv;
+	struct pacunwind_entry *entry;
+
+	stop_in(test, NO_RULE)->regs[29] = stack(test, 0);
+	put(test, 0, stack(test, 64));
+	put(test, 8, in(test, RECORD));
+	put(test, 72, SZ_1M);
+	EXPECT_WALK(test, BAD_ADDRESS, in(test, RECORD));
+
+	/* The fixture holds the table, so it outlives the RCU section. */
+	rcu_read_lock();
+	entry = pacunwind_registry_find(file_inode(f->file));
+	rcu_read_unlock();
+
+	KUNIT_EXPECT_EQ(test, atomic_long_read(&entry->guess.count), 1);
+	KUNIT_EXPECT_EQ(test, entry->guess.offset, PAGE_SIZE + in(test, NO_RULE) - f->code);
+	KUNIT_EXPECT_EQ(test, atomic_long_read(&entry->stops[PACUNWIND_STOP_BAD_ADDRESS].count), 1);
+	KUNIT_EXPECT_EQ(test, entry->stops[PACUNWIND_STOP_BAD_ADDRESS].offset,
+			PAGE_SIZE + in(test, RECORD) - 1 - f->code);
+	KUNIT_EXPECT_FALSE(test, f->outcome.no_table);
 }
 
 static void stops_at_a_null(struct kunit *test)
@@ -476,7 +517,7 @@ static int pacunwind_walk_init(struct kunit *test)
 				 MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, 0);
 	KUNIT_ASSERT_TRUE(test, f->code && f->stack);
 
-	INIT_LIST_HEAD(&f->owner.entries);
+	INIT_LIST_HEAD(&f->owner.holds);
 	load_table(test, f);
 	return kunit_add_action_or_reset(test, unload, &f->owner);
 }
@@ -495,6 +536,8 @@ static struct kunit_case pacunwind_walk_cases[] = {
 	KUNIT_CASE(returns_to_the_tables_after_a_guess),
 	KUNIT_CASE(crosses_a_signal_frame_on_another_stack),
 	KUNIT_CASE(ignores_the_table_of_a_rewritten_file),
+	KUNIT_CASE(follows_a_long_stack_and_cuts_it_anywhere),
+	KUNIT_CASE(blames_the_file_and_the_offset),
 	KUNIT_CASE(stops_at_a_null),
 	KUNIT_CASE(stops_when_the_consumer_is_full),
 	KUNIT_CASE(stops_at_an_unreadable_stack),
@@ -515,10 +558,12 @@ static struct kunit_suite pacunwind_walk_suite = {
 /* A case runs in a kernel thread, which has no mm unless the case gives it one. */
 static void stops_without_an_mm(struct kunit *test)
 {
-	struct fixture f = { .max_frames = MAX_FRAMES };
+	struct fixture *f = kunit_kzalloc(test, sizeof(*f), GFP_KERNEL);
 
-	f.regs.pc = SZ_1M;
-	test->priv = &f;
+	KUNIT_ASSERT_NOT_NULL(test, f);
+	f->max_frames = MAX_FRAMES;
+	f->regs.pc = SZ_1M;
+	test->priv = f;
 	KUNIT_ASSERT_NULL(test, current->mm);
 	EXPECT_WALK(test, NO_IMAGE);
 }
