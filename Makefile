@@ -34,20 +34,20 @@ user_make = $(MAKE) -C $(1) O='$(objects)/$(1)' CC='$(USER_CC)'
 # $(call links,HEADER,LIBRARY): whether the target has a library.
 links = $(shell echo 'int main(void) { return 0; }' | \
 	$(USER_CC) $(CPPFLAGS) $(LDFLAGS) -include $(1) -x c - -o /dev/null -l$(2) 2>/dev/null && echo y)
-needs = $(USER_CC) with Debian's $(1)$(if $(CROSS_COMPILE),:$(ARCH))
+needs = $(USER_CC) with Debian's $(addsuffix $(if $(CROSS_COMPILE),:$(ARCH)),$(1))
 
-have_libdw	= $(call links,elfutils/libdw.h,dw)
-no_libdw	= the pacunwind tool needs $(call needs,libdw-dev)
+have_tool_libs	= $(and $(call links,elfutils/libdw.h,dw),$(call links,jansson.h,jansson))
+no_tool_libs	= the pacunwind tool needs $(call needs,libdw-dev libjansson-dev)
 have_ibverbs	= $(call links,infiniband/verbs.h,ibverbs)
 no_ibverbs	= the mlx5sim sample needs $(call needs,libibverbs-dev)
 
 # Someone who wants only the modules should not have to install libraries.
 all:
-	@$(if $(have_libdw),$(MAKE) tools,echo "Not building a tool: $(no_libdw)")
+	@$(if $(have_tool_libs),$(MAKE) tools,echo "Not building a tool: $(no_tool_libs)")
 	@$(MAKE) samples modules
 
 tools:
-	$(if $(have_libdw),,$(error $(no_libdw)))
+	$(if $(have_tool_libs),,$(error $(no_tool_libs)))
 	@$(call user_make,tools/pacunwind)
 	@install -CD -t '$(O)/bin' '$(objects)/tools/pacunwind/pacunwind'
 
@@ -84,7 +84,7 @@ install: all
 		to the root of the system that will run it)))
 	@$(kbuild) INSTALL_MOD_PATH='$(DESTDIR)' DEPMOD=true modules_install
 	PATH=$$PATH:/sbin depmod -b '$(DESTDIR)/' "$$($(MAKE) -sC '$(KDIR)' O= kernelrelease)"
-	@$(if $(have_libdw),$(call user_make,tools/pacunwind) prefix='$(prefix)' install)
+	@$(if $(have_tool_libs),$(call user_make,tools/pacunwind) prefix='$(prefix)' install)
 
 # These two are the user's text, for a shell and a pattern. make must not expand them.
 override CMD	:= $(value CMD)

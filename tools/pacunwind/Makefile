@@ -5,6 +5,7 @@
 O	?= .
 prefix	?= /usr/local
 bindir	?= $(prefix)/bin
+unitdir	?= $(prefix)/lib/systemd/system
 
 ifeq ($(origin CC),default)
 CC	:= $(CROSS_COMPILE)gcc
@@ -13,7 +14,7 @@ CFLAGS	?= -O2 -g
 override CFLAGS   += -std=gnu11 -Wall -Wextra -Wshadow -Wmissing-prototypes $(EXTRA_CFLAGS)
 override CPPFLAGS += -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64
 override CPPFLAGS += -I../../include/uapi -MMD -MP
-override LDLIBS   += -ldw -lelf
+override LDLIBS   += -ldw -lelf -ljansson
 
 objects := $(patsubst %.c,$(O)/%.o,$(wildcard *.c))
 
@@ -30,9 +31,11 @@ $(O)/%.o: %.c Makefile
 
 install: $(O)/pacunwind
 	install -D -t '$(DESTDIR)$(bindir)' $<
+	sed 's|@bindir@|$(bindir)|' pacunwind.service >$(O)/unit
+	install -D -m 644 $(O)/unit '$(DESTDIR)$(unitdir)/pacunwind.service'
 
 clean:
-	$(RM) $(O)/pacunwind $(objects) $(objects:.o=.d)
+	$(RM) $(O)/pacunwind $(O)/unit $(objects) $(objects:.o=.d)
 
 -include $(objects:.o=.d)
 .PHONY: all install clean

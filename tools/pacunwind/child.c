@@ -60,9 +60,6 @@ int child_start(struct child *child, const char *const *argv, struct error *erro
 {
 	sigset_t caught, inherited;
 
-	/* If this were ignored, the kernel would discard the child's status. */
-	signal(SIGCHLD, SIG_DFL);
-
 	sigemptyset(&caught);
 	sigaddset(&caught, SIGCHLD);
 	for (size_t i = 0; i < ARRAY_SIZE(forwarded); i++)

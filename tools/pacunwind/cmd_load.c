@@ -11,6 +11,18 @@
 
 typedef int action_fn(int device, const struct source *source, u32 flags, struct error *error);
 
+static int load(int device, const struct source *source, u32 flags, struct error *error)
+{
+	struct table table;
+	int ret = compile_table(&table, source->fd, error);
+
+	if (!ret) {
+		ret = device_load(device, source, &table, flags, error);
+		free(table.data);
+	}
+	return ret;
+}
+
 static int apply(enum device_use use, action_fn *action, char **files)
 {
 	int status = EXIT_SUCCESS, device;
@@ -41,7 +53,7 @@ int cmd_load(char **argv)
 	argv = operands(argv);
 	if (!*argv)
 		return usage_error("no file to load");
-	return apply(DEVICE_LOAD, device_load, argv);
+	return apply(DEVICE_LOAD, load, argv);
 }
 
 int cmd_unload(char **argv)

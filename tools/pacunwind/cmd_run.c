@@ -24,11 +24,11 @@ struct session {
 	struct child child;
 };
 
-static void session_open(struct session *s, enum watch_scope scope, char **command)
+static void session_open(struct session *s, enum scope whose, char **command)
 {
 	struct error error;
 
-	if (loader_open(&s->loader, &error) || watch_open(&s->watch, &s->loader, scope, &error))
+	if (loader_open(&s->loader, whose, 0, &error) || watch_open(&s->watch, &s->loader, &error))
 		errx(EXIT_CANNOT_START, "%s", error.text);
 
 	if (command) {
@@ -75,7 +75,7 @@ int cmd_run(char **argv)
 	if (!*argv)
 		return usage_error("no command to run");
 
-	session_open(&s, WATCH_DESCENDANTS, argv);
+	session_open(&s, SCOPE_DESCENDANTS, argv);
 	session_start(&s, (const char *const *)argv);
 	session_wait(&s);
 	return session_close(&s);
@@ -96,7 +96,7 @@ static void add_running_tasks(struct loader *loader, const struct perf_args *arg
 
 int cmd_record(char **argv)
 {
-	struct pacunwind_stats before, after;
+	struct pacunwind_stats before;
 	struct perf_args args;
 	struct error error;
 	struct session s;
@@ -111,7 +111,7 @@ int cmd_record(char **argv)
 	free(perf);
 
 	/* Tasks that are already running will not inherit a watch from us. */
-	session_open(&s, args.is_system_wide || args.pids ? WATCH_SYSTEM : WATCH_DESCENDANTS,
+	session_open(&s, args.is_system_wide || args.pids ? SCOPE_SYSTEM : SCOPE_DESCENDANTS,
 		     args.command);
 	add_running_tasks(&s.loader, &args);
 	if (device_stats(s.loader.device, &before, &error))
@@ -123,7 +123,7 @@ int cmd_record(char **argv)
 		s.watch.ignored = s.child.pid;
 	session_wait(&s);
 
-	if (!args.is_quiet && !device_stats(s.loader.device, &after, &error))
-		print_summary(&before, &after);
+	if (!args.is_quiet)
+		print_summary(s.loader.device, &before);
 	return session_close(&s);
 }

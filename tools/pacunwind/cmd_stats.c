@@ -4,7 +4,8 @@
  */
 
 #include <err.h>
-#include <inttypes.h>
+#include <errno.h>
+#include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,21 +13,69 @@
 #include "commands.h"
 #include "device.h"
 
+/* A file's first guess is listed as one more reason, after those to stop. */
+#define GUESS		PACUNWIND_NR_STOPS
+#define MAX_LISTED	20
+
 static const struct {
 	const char *name;
 	const char *meaning;
-} stops[PACUNWIND_NR_STOPS] = {
+} reasons[] = {
 	[PACUNWIND_STOP_OUTERMOST] = { "outermost", "reached a frame that has no caller" },
 	[PACUNWIND_STOP_CHAIN_END] = { "chain_end", "met a null frame pointer or return address" },
-	[PACUNWIND_STOP_DEPTH] = { "depth", "were too deep: see kernel.perf_event_max_stack" },
+	[PACUNWIND_STOP_DEPTH] = { "depth", "were cut at kernel.perf_event_max_stack" },
 	[PACUNWIND_STOP_UNREADABLE] = { "unreadable", "met a stack page that was not in memory" },
 	[PACUNWIND_STOP_BAD_ADDRESS] = { "bad_address", "met an impossible return address" },
 	[PACUNWIND_STOP_NO_PROGRESS] = { "no_progress", "would have gone down the stack" },
 	[PACUNWIND_STOP_LOST_REGISTER] = { "lost_register", "needed a register that was lost" },
 	[PACUNWIND_STOP_NO_IMAGE] = { "no_image", "were taken during execve() or exit" },
+	[GUESS] = { "guess", "had to guess" },
 };
 
-static u64 count_walks(const struct pacunwind_stats *stats)
+/* One reason in one file. */
+struct trouble {
+	char *path;
+	int reason;
+	struct pacunwind_trouble seen;
+};
+
+struct troubles {
+	struct trouble *list;	/* commonest first */
+	size_t count;
+	bool is_denied;
+};
+
+static int compare_troubles(const void *left, const void *right)
+{
+	const struct trouble *a = left, *b = right;
+
+	return (a->seen.count < b->seen.count) - (a->seen.count > b->seen.count);
+}
+
+/* The result lasts as long as the process. */
+static struct troubles get_troubles(int device)
+{
+	struct pacunwind_table_info info = {};
+	struct troubles all = {};
+
+	while (device_next_table(device, &info)) {
+		for (int i = 0; i <= GUESS; i++) {
+			struct pacunwind_trouble seen = i == GUESS ? info.guess : info.stops[i];
+
+			if (!seen.count)
+				continue;
+			all.list = xgrow(all.list, all.count, sizeof(*all.list));
+			all.list[all.count++] = (struct trouble){ printable(info.path), i, seen };
+		}
+	}
+
+	all.is_denied = errno == EPERM;
+	if (all.count)
+		qsort(all.list, all.count, sizeof(*all.list), compare_troubles);
+	return all;
+}
+
+unsigned long long count_walks(const struct pacunwind_stats *stats)
 {
 	u64 walks = 0;
 
@@ -41,65 +90,109 @@ static double percent(u64 part, u64 whole)
 	return whole ? (part * 1000 / whole) / 10.0 : 0;
 }
 
-void print_summary(const struct pacunwind_stats *before, const struct pacunwind_stats *after)
+/* The commonest reason why stacks since @before were not whole. */
+static char *main_cause(int device, const struct pacunwind_stats *before,
+			const struct pacunwind_stats *after)
 {
-	u64 walks = count_walks(after) - count_walks(before);
-	u64 exact = after->exact - before->exact;
+	u64 most = after->no_table - before->no_table;
+	const char *meaning = "had to guess in code with no table";
+	struct troubles troubles = get_troubles(device);
 
-	if (walks)
-		warnx("%" PRIu64 " of %" PRIu64 " stacks (%.1f%%) are whole, with no guess%s",
-		      exact, walks, percent(exact, walks),
-		      exact < walks ? "; `pacunwind stats` tells of the rest" : "");
+	for (int i = PACUNWIND_STOP_OUTERMOST + 1; i < PACUNWIND_NR_STOPS; i++) {
+		if (after->stops[i] - before->stops[i] > most) {
+			most = after->stops[i] - before->stops[i];
+			meaning = reasons[i].meaning;
+		}
+	}
+
+	/* A shared table counts from before this recording, so its count may be too high. */
+	if (troubles.count && troubles.list->seen.count >= most &&
+	    troubles.list->seen.count <= count_walks(after) - count_walks(before) -
+					 (after->exact - before->exact))
+		return xasprintf("%llu %s, as at %s 0x%llx", troubles.list->seen.count,
+				 reasons[troubles.list->reason].meaning, troubles.list->path,
+				 troubles.list->seen.offset);
+	return most ? xasprintf("%llu %s", (unsigned long long)most, meaning) :
+		      xasprintf("`pacunwind stats` tells of the rest");
 }
 
-static void print_text(const struct pacunwind_stats *stats)
+void print_summary(int device, const struct pacunwind_stats *before)
 {
-	u64 walks = count_walks(stats);
+	unsigned long long walks, exact;
+	struct pacunwind_stats after;
+	struct error error;
 
-	printf("tables  %" PRIu64 ", in %" PRIu64 " of %" PRIu64 " KiB\n", (u64)stats->tables,
-	       (u64)howmany(stats->bytes, 1024), (u64)stats->max_bytes / 1024);
-	printf("stacks  %" PRIu64 ", of which %" PRIu64 " (%.1f%%) are whole, with no guess\n",
-	       walks, (u64)stats->exact, percent(stats->exact, walks));
-	printf("frames  %" PRIu64 " by table, %" PRIu64 " by frame pointer; %" PRIu64
-	       " had a PAC\n", (u64)stats->table_steps, (u64)stats->fp_steps, (u64)stats->stripped);
+	if (device_stats(device, &after, &error))
+		return;
+
+	walks = count_walks(&after) - count_walks(before);
+	exact = after.exact - before->exact;
+	if (walks)
+		warnx("%llu of %llu stacks (%.1f%%) are whole, with no guess%s%s", exact, walks,
+		      percent(exact, walks), exact < walks ? "; " : "",
+		      exact < walks ? main_cause(device, before, &after) : "");
+}
+
+static void print_text(const struct pacunwind_stats *stats, const struct troubles *troubles)
+{
+	printf("tables  %llu, in %llu of %llu KiB\n", stats->tables, howmany(stats->bytes, 1024),
+	       stats->max_bytes / 1024);
+	printf("stacks  %llu, of which %llu (%.1f%%) are whole, with no guess\n",
+	       count_walks(stats), stats->exact, percent(stats->exact, count_walks(stats)));
+	printf("frames  %llu by CFI, %llu inferred, %llu by signal frame, %llu by frame pointer\n",
+	       stats->table_steps - stats->inferred_steps - stats->signal_steps,
+	       stats->inferred_steps, stats->signal_steps, stats->fp_steps);
+	printf("PACs    %llu stripped\n", stats->stripped);
 
 	puts("stops");
 	for (int i = 0; i < PACUNWIND_NR_STOPS; i++)
-		printf("  %-14s %10" PRIu64 "  %s\n", stops[i].name, (u64)stats->stops[i],
-		       stops[i].meaning);
+		printf("  %-14s %10llu  %s\n", reasons[i].name, stats->stops[i],
+		       reasons[i].meaning);
+
+	puts("by file, with an offset for `pacunwind explain`");
+	printf("  %-14s %10llu  (code with no table)\n", reasons[GUESS].name, stats->no_table);
+	for (size_t i = 0; i < MIN(troubles->count, MAX_LISTED); i++) {
+		const struct trouble *trouble = &troubles->list[i];
+
+		printf("  %-14s %10llu  %s 0x%llx\n", reasons[trouble->reason].name,
+		       trouble->seen.count, trouble->path, trouble->seen.offset);
+	}
+	if (troubles->count > MAX_LISTED)
+		printf("  --json has %zu more\n", troubles->count - MAX_LISTED);
+	if (troubles->is_denied)
+		puts("  the names of files need CAP_PERFMON");
 }
 
-static void print_json(const struct pacunwind_stats *stats)
+static void print_json(const struct pacunwind_stats *stats, const struct troubles *troubles)
 {
-	const struct {
-		const char *name;
-		u64 value;
-	} members[] = {
-		{ "tables", stats->tables },
-		{ "bytes", stats->bytes },
-		{ "max_bytes", stats->max_bytes },
-		{ "walks", count_walks(stats) },
-		{ "exact", stats->exact },
-		{ "table_steps", stats->table_steps },
-		{ "fp_steps", stats->fp_steps },
-		{ "stripped", stats->stripped },
-	};
+	json_t *stops = json_object(), *files = troubles->is_denied ? json_null() : json_array();
 
-	puts("{");
-	for (size_t i = 0; i < ARRAY_SIZE(members); i++)
-		printf("  \"%s\": %" PRIu64 ",\n", members[i].name, members[i].value);
-
-	puts("  \"stops\": {");
 	for (int i = 0; i < PACUNWIND_NR_STOPS; i++)
-		printf("    \"%s\": %" PRIu64 "%s\n", stops[i].name, (u64)stats->stops[i],
-		       i + 1 < PACUNWIND_NR_STOPS ? "," : "");
-	puts("  }\n}");
+		json_object_set_new(stops, reasons[i].name, json_integer(stats->stops[i]));
+
+	for (const struct trouble *t = troubles->list; t < troubles->list + troubles->count; t++)
+		json_array_append_new(files, json_pack("{ss ss sI sI}", "path", t->path,
+						       "reason", reasons[t->reason].name,
+						       "count", t->seen.count,
+						       "offset", t->seen.offset));
+
+	json_dumpf(json_pack("{sI sI sI sI sI sI sI sI sI sI sI so so}",
+			     "tables", stats->tables, "bytes", stats->bytes,
+			     "max_bytes", stats->max_bytes, "walks", count_walks(stats),
+			     "exact", stats->exact, "table_steps", stats->table_steps,
+			     "inferred_steps", stats->inferred_steps,
+			     "signal_steps", stats->signal_steps, "fp_steps", stats->fp_steps,
+			     "no_table", stats->no_table, "stripped", stats->stripped,
+			     "stops", stops, "files", files),
+		   stdout, JSON_INDENT(2));
+	putchar('\n');
 }
 
 int cmd_stats(char **argv)
 {
 	bool json = *argv && !strcmp(*argv, "--json");
 	struct pacunwind_stats stats;
+	struct troubles troubles;
 	struct error error;
 	int device;
 
@@ -110,9 +203,10 @@ int cmd_stats(char **argv)
 	if (device < 0 || device_stats(device, &stats, &error))
 		errx(EXIT_FAILURE, "%s", error.text);
 
+	troubles = get_troubles(device);
 	if (json)
-		print_json(&stats);
+		print_json(&stats, &troubles);
 	else
-		print_text(&stats);
+		print_text(&stats, &troubles);
 	return EXIT_SUCCESS;
 }

@@ -7,9 +7,11 @@
 /* Each takes the arguments after its name, and returns an exit status. */
 int cmd_record(char **argv);
 int cmd_run(char **argv);
+int cmd_daemon(char **argv);
 int cmd_load(char **argv);
 int cmd_unload(char **argv);
 int cmd_stats(char **argv);
+int cmd_doctor(char **argv);
 int cmd_check(char **argv);
 int cmd_explain(char **argv);
 
@@ -18,6 +20,7 @@ __printf(1, 2) int usage_error(const char *format, ...);
 char **operands(char **argv);
 
 struct pacunwind_stats;
-void print_summary(const struct pacunwind_stats *before, const struct pacunwind_stats *after);
+unsigned long long count_walks(const struct pacunwind_stats *stats);
+void print_summary(int device, const struct pacunwind_stats *before);
 
 #endif /* PACUNWIND_COMMANDS_H */

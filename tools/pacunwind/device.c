@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 #include "child.h"
-#include "compile.h"
 #include "device.h"
 
 #define DEVICE_PATH	"/dev/pacunwind"
@@ -23,7 +22,7 @@ static int fail_ioctl(struct error *error)
 		return fail(error, "changing the kernel's tables needs CAP_PERFMON: run as root");
 	case ENOSPC:
 		return fail(error, "the kernel's tables are at their cap: unload some, or raise %s",
-			    "/sys/module/pacunwind/parameters/max_mib");
+			    CAP_PARAMETER);
 	case ENOENT:
 		return fail(error, "`pacunwind load` has no table loaded for it");
 	case ENOTTY:
@@ -75,21 +74,15 @@ static int ioctl_on_file(int device, unsigned long request, void *arg, __u64 *ma
 	return ret;
 }
 
-/* Compile a file and give its table to the kernel. */
-int device_load(int device, const struct source *source, u32 flags,
-		struct error *error)
+int device_load(int device, const struct source *source, const struct table *table,
+		u32 flags, struct error *error)
 {
-	struct pacunwind_load arg = { .flags = flags };
-	struct compiled compiled;
-	int ret;
-
-	if (compile(&compiled, source->fd, error))
-		return -1;
-
-	arg.table = (uintptr_t)compiled.table.data;
-	arg.size = compiled.table.size;
-	ret = ioctl_on_file(device, PACUNWIND_IOC_LOAD, &arg, &arg.mapping, source, error);
-	compiled_free(&compiled);
+	struct pacunwind_load arg = {
+		.table = (uintptr_t)table->data,
+		.size = table->size,
+		.flags = flags,
+	};
+	int ret = ioctl_on_file(device, PACUNWIND_IOC_LOAD, &arg, &arg.mapping, source, error);
 
 	/* The kernel notices a write from now on, but not one that came before. */
 	if (!ret && source_has_changed(source)) {
@@ -116,4 +109,25 @@ int device_unload(int device, const struct source *source, u32 flags,
 int device_stats(int device, struct pacunwind_stats *stats, struct error *error)
 {
 	return ioctl(device, PACUNWIND_IOC_STATS, stats) ? fail_ioctl(error) : 0;
+}
+
+/* Keep the table that the kernel has for @source. Returns whether it has one. */
+bool device_hold(int device, const struct source *source)
+{
+	struct pacunwind_hold arg = {};
+	struct error error;
+
+	return !ioctl_on_file(device, PACUNWIND_IOC_HOLD, &arg, &arg.mapping, source, &error);
+}
+
+/* Drop our tables for the files that nothing maps, and return how many. */
+int device_sweep(int device)
+{
+	return ioctl(device, PACUNWIND_IOC_SWEEP);
+}
+
+/* Start with @info zeroed. After the last table, errno is ENOENT. */
+bool device_next_table(int device, struct pacunwind_table_info *info)
+{
+	return !ioctl(device, PACUNWIND_IOC_NEXT_TABLE, info);
 }

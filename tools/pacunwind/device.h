@@ -2,9 +2,10 @@
 #ifndef PACUNWIND_DEVICE_H
 #define PACUNWIND_DEVICE_H
 
-#include <linux/pacunwind.h>
-
+#include "compile.h"
 #include "source.h"
+
+#define CAP_PARAMETER	"/sys/module/pacunwind/parameters/max_mib"
 
 /* What a command does with the device. */
 enum device_use {
@@ -14,8 +15,11 @@ enum device_use {
 };
 
 int device_open(enum device_use use, struct error *error);
-int device_load(int device, const struct source *source, u32 flags,
-		struct error *error);
+int device_load(int device, const struct source *source, const struct table *table,
+		u32 flags, struct error *error);
+bool device_hold(int device, const struct source *source);
+int device_sweep(int device);
+bool device_next_table(int device, struct pacunwind_table_info *info);
 int device_unload(int device, const struct source *source, u32 flags,
 		  struct error *error);
 int device_stats(int device, struct pacunwind_stats *stats, struct error *error);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Finding the files behind processes' code, and loading the table of each once.
+ * Finding the files behind processes' code, and seeing that each has a table.
  *
  * Nothing here is fatal. A file that gets no table is reported, and its frames
  * are then walked by frame pointer, as they would be without the module.
@@ -9,7 +9,7 @@
 #include <dirent.h>
 #include <err.h>
 #include <inttypes.h>
-#include <search.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,53 +18,79 @@
 #include "child.h"
 #include "device.h"
 #include "image.h"
+#include "isolate.h"
 #include "loader.h"
 
 /* The kernel follows no more than this many "#!" lines either. */
 #define MAX_SCRIPT_DEPTH	5
 
-/* One state of one file. Its ctime moves with any write, and with a copy-up. */
-struct file_id {
-	u64 dev;
-	u64 inode;
-	u64 size;
-	u64 ctime_sec;
-	u64 ctime_nsec;
-};
+/* The cache of compiled tables gets this share of the cap on the kernel's. */
+#define CACHE_SHARE		4
 
-static int compare_ids(const void *a, const void *b)
-{
-	return memcmp(a, b, sizeof(struct file_id));
-}
-
-static bool is_first_sight(struct loader *loader, const struct stat *st)
-{
-	struct file_id *id = xcalloc(1, sizeof(*id));
-	struct file_id **node;
-
-	*id = (struct file_id){ st->st_dev, st->st_ino, st->st_size,
-				st->st_ctim.tv_sec, st->st_ctim.tv_nsec };
-	node = tsearch(id, &loader->seen, compare_ids);
-	if (node && *node == id)
-		return true;
-
-	free(id);
-	return !node;
-}
+/* More than the kernel charges for a table, beside its own size. */
+#define TABLE_OVERHEAD		1024
 
 static void report(const char *name, const struct error *error)
 {
-	warnx("%s: %s; using frame pointers for it", name, error->text);
+	char *line = xasprintf("%s: %s", name, error->text), *safe = printable(line);
+
+	warnx("%s; using frame pointers for it", safe);
+	free(safe);
+	free(line);
 }
 
-/* Load @source, which users know as @name, unless that was tried before. Closes it. */
+static struct cached *get_table(struct loader *loader, const struct source *source,
+				const char *name)
+{
+	struct cached *cached = cache_find(&loader->cache, &source->stat);
+	struct error error;
+	struct table table;
+
+	if (cached)
+		return cached;
+
+	if (loader->scope == SCOPE_SYSTEM ? compile_isolated(&table, source->fd, &error) :
+					    compile_table(&table, source->fd, &error)) {
+		report(name, &error);
+		table = (struct table){};
+	}
+	return cache_add(&loader->cache, &source->stat, table);
+}
+
+static int check_room(struct loader *loader, size_t size, struct error *error)
+{
+	struct pacunwind_stats stats;
+
+	if (device_stats(loader->device, &stats, error))
+		return -1;
+	if (stats.bytes + size + TABLE_OVERHEAD <= MIN(loader->max_bytes, stats.max_bytes))
+		return 0;
+
+	loader->was_full = true;
+	return fail(error, "the tables are at their cap: raise %s",
+		    loader->max_bytes < stats.max_bytes ? "--max-mib" : CAP_PARAMETER);
+}
+
+/* See that @source, which users know as @name, has a table. Closes it. */
 static void add_source(struct loader *loader, struct source *source, const char *name)
 {
+	struct cached *cached;
 	struct error error;
 
-	if (is_first_sight(loader, &source->stat) &&
-	    device_load(loader->device, source, 0, &error))
-		report(name, &error);
+	if (device_hold(loader->device, source))
+		goto out;
+
+	cached = get_table(loader, source, name);
+	if (!cached->table.data)
+		goto out;
+
+	if (check_room(loader, cached->table.size, &error) ||
+	    device_load(loader->device, source, &cached->table, 0, &error)) {
+		if (!cached->was_reported)
+			report(name, &error);
+		cached->was_reported = true;
+	}
+out:
 	source_close(source);
 }
 
@@ -205,13 +231,23 @@ void loader_add_program(struct loader *loader, const char *command)
 	free(path);
 }
 
-int loader_open(struct loader *loader, struct error *error)
+/* A @max_bytes of zero leaves the cap to the module. */
+int loader_open(struct loader *loader, enum scope scope, u64 max_bytes, struct error *error)
 {
+	struct pacunwind_stats stats;
 	struct source vdso;
 
-	*loader = (struct loader){ .device = device_open(DEVICE_LOAD, error) };
-	if (loader->device < 0)
+	*loader = (struct loader){
+		.device = device_open(DEVICE_LOAD, error),
+		.scope = scope,
+		.max_bytes = max_bytes ?: UINT64_MAX,
+	};
+	if (loader->device < 0 || device_stats(loader->device, &stats, error))
 		return -1;
+	cache_init(&loader->cache, MIN(loader->max_bytes, stats.max_bytes) / CACHE_SHARE);
+
+	/* If this were ignored, the kernel would discard our children's statuses. */
+	signal(SIGCHLD, SIG_DFL);
 
 	if (source_open(&vdso, VDSO_NAME, error))
 		report(VDSO_NAME, error);
@@ -223,6 +259,5 @@ int loader_open(struct loader *loader, struct error *error)
 /* When this returns, the kernel has let go of the loader's files. */
 void loader_close(struct loader *loader)
 {
-	tdestroy(loader->seen, free);
 	close(loader->device);
 }

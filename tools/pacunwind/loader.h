@@ -4,15 +4,24 @@
 
 #include <sys/types.h>
 
-#include "util.h"
+#include "cache.h"
+
+/* Whose files they are. */
+enum scope {
+	SCOPE_DESCENDANTS,	/* of this process, so they have our privileges anyway */
+	SCOPE_SYSTEM,
+};
 
 /* Gives tables to the files that processes map, for as long as it is open. */
 struct loader {
 	int device;
-	void *seen;	/* a tsearch() tree of the files that were tried */
+	enum scope scope;
+	u64 max_bytes;		/* for all of the kernel's tables */
+	bool was_full;		/* a table was left out for lack of room */
+	struct cache cache;
 };
 
-int loader_open(struct loader *loader, struct error *error);
+int loader_open(struct loader *loader, enum scope scope, u64 max_bytes, struct error *error);
 void loader_close(struct loader *loader);
 void loader_add_mapping(struct loader *loader, pid_t pid, const char *path, u64 inode);
 void loader_add_process(struct loader *loader, pid_t pid);

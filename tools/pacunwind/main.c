@@ -24,9 +24,11 @@ static const struct command commands[] = {
 	  "perf record, with exact stacks" },
 	{ "run", cmd_run, "-- COMMAND [ARG...]",
 	  "keep tables loaded for COMMAND and its children" },
+	{ "daemon", cmd_daemon, "[--max-mib N]", "keep tables loaded for every process" },
 	{ "load", cmd_load, "FILE...", "load tables that stay until they are unloaded" },
 	{ "unload", cmd_unload, "[FILE...]", "unload some of those, or all" },
 	{ "stats", cmd_stats, "[--json]", "show the tables' memory, and how walks have ended" },
+	{ "doctor", cmd_doctor, "", "check the kernel, PAC, the hook and perf's limits" },
 	{ "check", cmd_check, "FILE...", "compile tables and describe them; needs no module" },
 	{ "explain", cmd_explain, "FILE OFFSET...",
 	  "show the rule at each offset in a file; needs no module" },
@@ -40,8 +42,8 @@ static void print_usage(FILE *out)
 	fputs("Usage:\n", out);
 	for (const struct command *c = commands; c < commands + ARRAY_SIZE(commands); c++) {
 		if (!current || c == current)
-			fprintf(out, "  pacunwind %s %s\n      %s\n", c->name, c->synopsis,
-				c->purpose);
+			fprintf(out, "  pacunwind %s%s%s\n      %s\n", c->name,
+				*c->synopsis ? " " : "", c->synopsis, c->purpose);
 	}
 }
 

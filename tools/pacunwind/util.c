@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <err.h>
+#include <locale.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <wchar.h>
+#include <wctype.h>
 
 #include "util.h"
 
@@ -15,7 +19,7 @@ void set_error(struct error *error, const char *format, ...)
 	va_end(args);
 }
 
-static void *check_allocation(void *memory)
+void *check_allocation(void *memory)
 {
 	if (!memory)
 		errx(EXIT_FAILURE, "out of memory");
@@ -48,4 +52,25 @@ char *xasprintf(const char *format, ...)
 		text = NULL;
 	va_end(args);
 	return check_allocation(text);
+}
+
+/*
+ * A copy of someone else's text that is valid UTF-8 and cannot drive a terminal.
+ * As ls does, it shows any other byte as a question mark.
+ */
+char *printable(const char *text)
+{
+	char *copy = xasprintf("%s", text), *end = copy + strlen(copy);
+
+	setlocale(LC_CTYPE, "C.UTF-8");
+	for (char *next = copy; next < end;) {
+		wchar_t character;
+		ssize_t length = mbrtowc(&character, next, end - next, &(mbstate_t){});
+
+		if (length > 0 && iswprint(character))
+			next += length;
+		else
+			*next++ = '?';
+	}
+	return copy;
 }

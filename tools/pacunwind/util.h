@@ -31,8 +31,10 @@ __printf(2, 3) void set_error(struct error *error, const char *format, ...);
 #define fail(error, ...)	(set_error(error, __VA_ARGS__), -1)
 
 /* These exit if there is no memory. */
+void *check_allocation(void *memory);
 void *xcalloc(size_t count, size_t size);
 void *xgrow(void *array, size_t count, size_t size);
 __printf(1, 2) char *xasprintf(const char *format, ...);
+char *printable(const char *text);
 
 #endif /* PACUNWIND_UTIL_H */

@@ -39,16 +39,16 @@ static int fail_perf(const char *what, struct error *error)
 	return fail(error, "cannot %s a perf event: %s", what, strerror(errno));
 }
 
-static int add_ring(struct watch *watch, enum watch_scope scope, int cpu,
-		    struct error *error)
+static int add_ring(struct watch *watch, int cpu, struct error *error)
 {
+	enum scope scope = watch->loader->scope;
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_SOFTWARE,
 		.size = sizeof(attr),
 		.config = PERF_COUNT_SW_DUMMY,
 		.mmap = 1,
 		.mmap2 = 1,
-		.inherit = scope == WATCH_DESCENDANTS,
+		.inherit = scope == SCOPE_DESCENDANTS,
 		.exclude_kernel = 1,
 		.watermark = 1,
 		.wakeup_watermark = 1,
@@ -57,7 +57,7 @@ static int add_ring(struct watch *watch, enum watch_scope scope, int cpu,
 	void *ring;
 	int fd;
 
-	fd = syscall(SYS_perf_event_open, &attr, scope == WATCH_SYSTEM ? -1 : 0, cpu, -1,
+	fd = syscall(SYS_perf_event_open, &attr, scope == SCOPE_SYSTEM ? -1 : 0, cpu, -1,
 		     PERF_FLAG_FD_CLOEXEC);
 	if (fd < 0)
 		return errno == ENODEV ? 0 : fail_perf("open", error);	/* 0: it is offline */
@@ -73,8 +73,7 @@ static int add_ring(struct watch *watch, enum watch_scope scope, int cpu,
 }
 
 /* A watch lasts as long as the process. */
-int watch_open(struct watch *watch, struct loader *loader, enum watch_scope scope,
-	       struct error *error)
+int watch_open(struct watch *watch, struct loader *loader, struct error *error)
 {
 	int nr_cpus = get_nprocs_conf();
 
@@ -87,7 +86,7 @@ int watch_open(struct watch *watch, struct loader *loader, enum watch_scope scop
 		return fail_perf("poll", error);
 
 	for (int cpu = 0; cpu < nr_cpus; cpu++) {
-		if (add_ring(watch, scope, cpu, error))
+		if (add_ring(watch, cpu, error))
 			return -1;
 	}
 	return 0;

@@ -13,13 +13,7 @@ struct watch {
 	size_t nr_rings;
 };
 
-enum watch_scope {
-	WATCH_DESCENDANTS,
-	WATCH_SYSTEM,
-};
-
-int watch_open(struct watch *watch, struct loader *loader, enum watch_scope scope,
-	       struct error *error);
+int watch_open(struct watch *watch, struct loader *loader, struct error *error);
 void watch_drain(struct watch *watch);
 
 #endif /* PACUNWIND_WATCH_H */

@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Compiled tables, kept in memory.
+ *
+ * The kernel drops a table soon after its program ends, since a table pins a
+ * mount. This makes it quick to load again, and pins nothing.
+ */
+
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cache.h"
+
+static int compare_ids(const void *a, const void *b)
+{
+	return memcmp(a, b, sizeof(struct file_id));
+}
+
+static struct file_id id_of(const struct stat *st)
+{
+	return (struct file_id){ st->st_dev, st->st_ino, st->st_size,
+				 st->st_ctim.tv_sec, st->st_ctim.tv_nsec };
+}
+
+void cache_init(struct cache *cache, size_t max_size)
+{
+	*cache = (struct cache){ .max_size = max_size };
+	TAILQ_INIT(&cache->by_age);
+}
+
+/* The result, if any, is valid until the next cache_add(). */
+struct cached *cache_find(struct cache *cache, const struct stat *st)
+{
+	struct file_id id = id_of(st);
+	struct cached **found = tfind(&id, &cache->tree, compare_ids);
+
+	if (!found)
+		return NULL;
+
+	TAILQ_REMOVE(&cache->by_age, *found, node);
+	TAILQ_INSERT_TAIL(&cache->by_age, *found, node);
+	return *found;
+}
+
+static void evict_oldest(struct cache *cache)
+{
+	struct cached *oldest = TAILQ_FIRST(&cache->by_age);
+
+	TAILQ_REMOVE(&cache->by_age, oldest, node);
+	tdelete(oldest, &cache->tree, compare_ids);
+	cache->size -= sizeof(*oldest) + oldest->table.size;
+	free(oldest->table.data);
+	free(oldest);
+}
+
+/* Take over @table, for a file that cache_find() did not find. */
+struct cached *cache_add(struct cache *cache, const struct stat *st, struct table table)
+{
+	struct cached *cached = xcalloc(1, sizeof(*cached));
+
+	cache->size += sizeof(*cached) + table.size;
+	while (cache->size > cache->max_size && !TAILQ_EMPTY(&cache->by_age))
+		evict_oldest(cache);
+
+	cached->id = id_of(st);
+	cached->table = table;
+	check_allocation(tsearch(cached, &cache->tree, compare_ids));
+	TAILQ_INSERT_TAIL(&cache->by_age, cached, node);
+	return cached;
+}
