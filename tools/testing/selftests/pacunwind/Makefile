@@ -7,7 +7,31 @@ KSELFTEST ?= ..
 CFLAGS += -O2 -g -Wall -I$(KSELFTEST) $(KHDR_INCLUDES)
 
 TEST_GEN_PROGS := ioctl_test
-TEST_PROGS := stacks_test.py tool_test.py module_test.py
+TEST_GEN_FILES := hostile
+TEST_PROGS := stacks_test.py steps_test.py tool_test.py module_test.py daemon_test.py \
+	      stress_test.py
 TEST_FILES := lib.py perf_script.py
 
+include steps/variants.mk
 include $(KSELFTEST)/lib.mk
+
+$(OUTPUT)/arm32: arm32.S
+	$(CLANG) --target=armv7-linux-gnueabihf -fuse-ld=lld -nostdlib -static -o $@ $<
+
+$(OUTPUT)/stepper: $(addprefix steps/,stepper.c sampler.c witness.c stepper.h steps.h)
+	$(CC) $(CFLAGS) -o $@ $(filter %.c,$^) -ldw
+
+$(OUTPUT)/libbare.so: steps/bare.c steps/scenes.h
+	$(gcc) $(CFLAGS) -g0 $(pac) $(no_fp) $(filter-out -g,$(no_eh)) -fPIC -shared \
+		-nostartfiles -o $@ $<
+
+$(OUTPUT)/stage.o: steps/stage.c steps/scenes.h steps/steps.h
+	$(gcc) $(CFLAGS) $(pac) -fno-omit-frame-pointer -fPIC -c -o $@ $<
+
+$(OUTPUT)/scenes-%: $(addprefix steps/,scenes.c throw.cc by_hand.S sve.c scenes.h variants.mk) \
+		    $(OUTPUT)/stage.o $(OUTPUT)/libbare.so
+	$(build-$*) -Wno-unused-command-line-argument -march=armv8.2-a+sve -fno-lto -c \
+		-o $@-sve.o steps/sve.c
+	$(build-$*) -Wall $(USERCFLAGS) -D_GNU_SOURCE -o $@ $(wordlist 1,3,$^) $@-sve.o \
+		$(OUTPUT)/stage.o -lstdc++ $(if $(findstring static,$*),steps/bare.c,\
+		-L$(OUTPUT) -lbare -Wl,-rpath='$$ORIGIN')

@@ -52,6 +52,13 @@ static int unload(int device, __u64 mapping, __u32 flags)
 	return error_of(device, PACUNWIND_IOC_UNLOAD, &arg);
 }
 
+static int hold(int device, __u64 mapping, __u32 flags)
+{
+	struct pacunwind_hold arg = { .mapping = mapping, .flags = flags };
+
+	return error_of(device, PACUNWIND_IOC_HOLD, &arg);
+}
+
 static struct pacunwind_stats get_stats(int device)
 {
 	struct pacunwind_stats stats;
@@ -110,6 +117,8 @@ TEST_F(ioctls, bad_pointers)
 	EXPECT_EQ(EFAULT, error_of(self->device, PACUNWIND_IOC_LOAD, NULL));
 	EXPECT_EQ(EFAULT, error_of(self->device, PACUNWIND_IOC_UNLOAD, NULL));
 	EXPECT_EQ(EFAULT, error_of(self->device, PACUNWIND_IOC_STATS, NULL));
+	EXPECT_EQ(EFAULT, error_of(self->device, PACUNWIND_IOC_HOLD, NULL));
+	EXPECT_EQ(EFAULT, error_of(self->device, PACUNWIND_IOC_NEXT_TABLE, NULL));
 
 	self->load.table = -4096ULL;
 	EXPECT_EQ(EFAULT, LOAD());
@@ -122,6 +131,7 @@ TEST_F(ioctls, bad_flags)
 	for (int bit = 1; bit < 32; bit++) {
 		self->load.flags = 1U << bit;
 		EXPECT_EQ(EINVAL, LOAD());
+		EXPECT_EQ(EINVAL, hold(self->device, self->load.mapping, 1U << bit));
 		EXPECT_EQ(EINVAL, unload(self->device, self->load.mapping, 1U << bit));
 	}
 	EXPECT_EQ(EINVAL, error_of(self->device, PACUNWIND_IOC_UNLOAD, &reserved));
@@ -217,6 +227,9 @@ TEST_F(ioctls, needs_cap_perfmon)
 	ASSERT_EQ(0, keep_only(CAP_CHOWN));
 	EXPECT_EQ(EPERM, LOAD());
 	EXPECT_EQ(EPERM, unload(self->device, 0, PACUNWIND_ALL));
+	EXPECT_EQ(EPERM, hold(self->device, self->load.mapping, 0));
+	EXPECT_EQ(EPERM, error_of(self->device, PACUNWIND_IOC_SWEEP, NULL));
+	EXPECT_EQ(EPERM, error_of(self->device, PACUNWIND_IOC_NEXT_TABLE, NULL));
 
 	ASSERT_EQ(0, keep_only(CAP_PERFMON));
 	EXPECT_EQ(0, LOAD());
@@ -249,6 +262,43 @@ TEST_F(ioctls, persistent_tables_outlive_it)
 
 	EXPECT_EQ(ENOENT, unload(self->device, self->load.mapping, 0));
 	EXPECT_EQ(0, unload(self->device, self->load.mapping, PACUNWIND_PERSIST));
+}
+
+TEST_F(ioctls, a_table_lives_while_anyone_holds_it)
+{
+	int other = open(DEVICE, O_RDONLY);
+
+	EXPECT_EQ(ENOENT, hold(other, map_new_file(), 0));
+	EXPECT_EQ(0, hold(other, self->load.mapping, 0));
+	EXPECT_EQ(0, hold(other, self->load.mapping, 0));
+	EXPECT_EQ(0, unload(self->device, self->load.mapping, 0));
+	EXPECT_EQ(0, NEW_TABLES());
+
+	EXPECT_EQ(0, hold(self->device, self->load.mapping, 0));
+	close(other);
+}
+
+TEST_F(ioctls, the_second_sweep_drops_what_nothing_maps)
+{
+	self->load.mapping = map_new_file();
+	ASSERT_EQ(0, LOAD());
+	munmap((void *)self->load.mapping, 1);
+
+	EXPECT_EQ(0, ioctl(self->device, PACUNWIND_IOC_SWEEP));
+	EXPECT_EQ(1, ioctl(self->device, PACUNWIND_IOC_SWEEP));
+	EXPECT_EQ(0, ioctl(self->device, PACUNWIND_IOC_SWEEP));
+}
+
+TEST_F(ioctls, tables_can_be_listed)
+{
+	struct pacunwind_table_info info = {};
+	int count = 0, ours = 0;
+
+	for (; !ioctl(self->device, PACUNWIND_IOC_NEXT_TABLE, &info); count++)
+		ours += !strcmp(info.path, "/memfd:code (deleted)");
+	EXPECT_EQ(ENOENT, errno);
+	EXPECT_EQ(self->before.tables, count);
+	EXPECT_EQ(1, ours);
 }
 
 TEST_HARNESS_MAIN

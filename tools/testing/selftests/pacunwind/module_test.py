@@ -4,23 +4,12 @@
 
 import os
 import shutil
-import signal
-import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
-from lib import Skip, main, require_guest, run, stats, wait_for
+from lib import Skip, background, main, require_guest, run, stats, wait_for
 
 TRACING = Path("/sys/kernel/tracing")
-
-
-@contextmanager
-def background(*argv):
-    with subprocess.Popen(argv, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        try:
-            yield process
-        finally:
-            process.send_signal(signal.SIGTERM)
 
 
 @contextmanager

@@ -2,27 +2,20 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Profile pacmix, and hold what stock perf prints against the program's own record."""
 
+import ctypes
 import os
 import shutil
 import subprocess
-from contextlib import contextmanager
+from collections import Counter
 from pathlib import Path
 
 import perf_script
-from lib import ksft, main, require_guest, run, stats, wait_for
-
-# Build IDs take seconds under emulation, and do not affect the stacks.
-PERF = ["-N", "-B", "--no-bpf-event", "-o", "perf.data", "-c", "1000000"]
-HAS_PAC = "paca" in Path("/proc/cpuinfo").read_text().split()
+from lib import (HAS_PAC, LIBC, PERF, Skip, copy_pacmix, ksft, main, mounted, read_stacks,
+                 require_guest, run, stats, wait_for)
 
 
 def pacmix(program="pacmix", seconds=2):
     return [program, str(seconds), "record"]
-
-
-def read_stacks():
-    return perf_script.parse(
-        run("perf", "script", "-i", "perf.data", "--no-inline", "-F", perf_script.FIELDS).stdout)
 
 
 def read_record():
@@ -41,20 +34,6 @@ def settled_stacks():
     last few, which may be in the handler that ends the run."""
     stacks = [stack for stack in read_stacks() if stack.comm == "mixing"]
     return stacks[len(stacks) // 5:-50]
-
-
-def copy_pacmix(to):
-    shutil.copytree(os.path.dirname(shutil.which("pacmix")), to)
-    return Path(to).resolve()
-
-
-@contextmanager
-def mounted(*argv):
-    run("mount", *argv)
-    try:
-        yield
-    finally:
-        run("umount", argv[-1])
 
 
 def test_pacmix_is_exact():
@@ -91,8 +70,7 @@ def test_run_serves_plain_perf():
 
 def test_loaded_tables_serve_perf_g_with_no_leaf_caller_twice():
     folder = Path(shutil.which("pacmix")).parent
-    libc = next(word for word in Path("/proc/self/maps").read_text().split() if "/libc." in word)
-    run("pacunwind", "load", folder / "pacmix", *folder.glob("*.so"), libc)
+    run("pacunwind", "load", folder / "pacmix", *folder.glob("*.so"), LIBC)
     try:
         run("perf", "record", *PERF, "-g", "--", *pacmix())
     finally:
@@ -166,6 +144,90 @@ def test_python_reaches_main_through_what_it_dlopens():
     whole = [frames for frames in stacks
              if [frame.symbol for frame in frames[-4:]][::3] == ["Py_BytesMain", "_start"]]
     assert len(whole) >= 0.99 * len(stacks) > 400, (len(whole), len(stacks))
+
+
+def test_the_parent_of_perfs_leafloop_appears_once():
+    run("pacunwind", "record", *PERF, "-g", "--", "perf", "test", "-w", "leafloop", "2")
+
+    # Debian's perf is stripped, so go by addresses. Nearly all samples are in leaf().
+    stacks = [stack.user_frames for stack in read_stacks()][-500:-100]
+    chains = Counter(tuple(frame.address + 1 & ~3 for frame in frames[1:]) for frames in stacks)
+    chain, count = chains.most_common(1)[0]
+    assert count > 390 and len(set(chain)) == len(chain) >= 6, chains
+
+    # The parent has to be there: the instruction before its address is a call of the leaf.
+    leaf, parent = stacks[len(stacks) // 2][:2]
+    with open(shutil.which("perf"), "rb") as perf:
+        perf.seek((parent.offset + 1 & ~3) - 4)
+        call = int.from_bytes(perf.read(4), "little")
+    target = parent.offset - 3 + (((call & 0x3FFFFFF) ^ 0x2000000) - 0x2000000) * 4
+    assert call >> 26 == 0b100101 and -4 < leaf.offset - target < 64
+
+
+def test_loops_in_the_vdso():
+    program = """if True:
+        import os, time
+        end = time.monotonic() + 2
+        while time.monotonic() < end:
+            for _ in range(20):
+                time.monotonic()
+            os.urandom(4096)"""
+    run("pacunwind", "record", *PERF, "--", "python3", "-c", program)
+
+    stacks = [stack.user_frames for stack in read_stacks()
+              if stack.user_frames and "vdso" in stack.user_frames[0].file]
+    callers = [next(frame for frame in frames if "vdso" not in frame.file) for frames in stacks]
+    assert all(frames[-1].symbol == "_start" for frames in stacks)
+    assert all(frame.file == "libc.so.6" for frame in callers)
+
+    # libc's caller of getrandom has no symbol.
+    clock = sum(frame.symbol == "clock_gettime" for frame in callers)
+    assert min(clock, len(callers) - clock) > 20, (clock, len(callers))
+
+
+def test_32_bit_tasks_keep_the_stock_walk():
+    program = Path(__file__).resolve().with_name("arm32")
+    if not program.exists():
+        raise Skip("needs clang and lld when it is built")
+
+    before = stats()["walks"]
+    run("pacunwind", "record", *PERF, "-e", "cycles:u", "--", program)
+    callers = [stack.user_frames[1].address for stack in read_stacks() if stack.user_frames[1:]]
+    assert callers.count(0x1234) > 50 and stats()["walks"] == before
+
+
+def offset_of(library, function):
+    address = ctypes.cast(ctypes.CDLL(library, os.RTLD_GLOBAL)[function], ctypes.c_void_p).value
+    line = next(line for line in Path("/proc/self/maps").read_text().splitlines()
+                if line.endswith(str(library)))
+    return address - int(line.split("-")[0], 16)
+
+
+def test_pending_uretprobes():
+    events = Path("/sys/kernel/tracing/uprobe_events")
+    if not events.exists():
+        raise Skip("needs CONFIG_UPROBE_EVENTS")
+
+    # Under the probes, the program's own record would have their trampoline in it.
+    folder = copy_pacmix("bin")
+    run(*pacmix(folder / "pacmix", 0.5))
+
+    with open(os.open(events, os.O_WRONLY), "w") as definitions:
+        # plain goes first, since keya needs its leaf.
+        for library, function in ("plain", "plain_small"), ("keya", "keya_large"):
+            path = folder / f"libpacmix_{library}.so"
+            definitions.write(f"r:pacmix/{function} {path}:{offset_of(path, function):#x}\n")
+
+    switch = events.with_name("events") / "pacmix/enable"
+    try:
+        switch.write_text("1")
+        run("pacunwind", "record", *PERF, "--", folder / "pacmix", "1")
+        hits = events.with_name("uprobe_profile").read_text().splitlines()
+        assert [int(line.split()[-1]) > 100 for line in hits] == [True, True], hits
+    finally:
+        switch.write_text("0")
+        events.write_text("")
+    assert share_exact(settled_stacks()) >= 0.99
 
 
 if __name__ == "__main__":

@@ -3,12 +3,14 @@
 """The commands of the pacunwind tool that need the module."""
 
 import os
+import re
 import shutil
 import signal
+import struct
 import subprocess
 from pathlib import Path
 
-from lib import main, require_guest, run, stats, wait_for
+from lib import HAS_PAC, PERF, copy_pacmix, main, require_guest, run, stats, wait_for
 
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
 
@@ -129,6 +131,40 @@ def test_a_library_with_no_name_gets_a_table():
         sys.exit("no table came")"""
     library = Path(shutil.which("pacmix")).with_name("libpacmix_plain.so")
     run("pacunwind", "run", "--", "python3", "-c", program, library)
+
+
+def test_doctor():
+    report = run("pacunwind", "doctor").stdout
+    assert re.findall(r"(?m)^ok +(kernel|module|hook|depth) ", report) == \
+        ["kernel", "module", "hook", "depth"], report
+    assert bool(re.search(r"(?m)^ok +PAC", report)) == HAS_PAC
+
+    assert re.search(r"FAIL +module .*CAP_PERFMON",
+                     run("pacunwind", "doctor", status=1, **NOBODY).stdout)
+
+
+def test_trouble_is_traced_to_a_file_and_an_offset():
+    # Hide this library's CFI, and turn each autibsp into an "and" that cannot be undone.
+    folder = copy_pacmix('say "\u00e9"\t')
+    library = folder / "libpacmix_keyb.so"
+    image = library.read_bytes().replace(b".eh_frame\0", b".hidden__\0")
+    image = image.replace(struct.pack("<I", 0x6474E550), bytes(4), 1)
+    library.write_bytes(image.replace(struct.pack("<I", 0xD50323FF), struct.pack("<I", 0x9240BFDE)))
+    shown = str(library).replace("\t", "?")
+
+    run("pacunwind", "load", library)
+    try:
+        summary = run("pacunwind", "record", *PERF, "--", folder / "pacmix", "0.5").stderr
+        first, text = stats()["files"], run("pacunwind", "stats").stdout
+        assert stats(**NOBODY)["files"] is None
+    finally:
+        run("pacunwind", "unload")
+
+    guess = next(trouble for trouble in first if trouble["reason"] == "guess")
+    assert guess["path"] == shown and guess["count"] > 100
+    assert "no rule" in run("pacunwind", "explain", library, guess["offset"]).stdout
+    assert f"{shown} {guess['offset']:#x}" in text
+    assert f"had to guess, as at {shown} 0x" in summary.splitlines()[-1], summary
 
 
 def perf_arguments(*arguments):
