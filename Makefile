@@ -98,10 +98,16 @@ run:
 	@'$(TOP)/tools/testing/demo/demo'
 
 test:
-	@'$(TOP)/tools/testing/run-tests' kselftest lint host kunit
+	@'$(TOP)/tools/testing/run-tests' kselftest lint host fuzz kunit
 
-lint kunit kselftest:
+lint kunit kselftest stress:
 	@'$(TOP)/tools/testing/run-tests' $@
+
+fuzz:
+	@FUZZ_SECONDS=$${FUZZ_SECONDS:-300} '$(TOP)/tools/testing/run-tests' fuzz
+
+bench:
+	@'$(TOP)/tools/testing/bench/bench'
 
 clean:
 	rm -rf '$(TOP)/build' '$(TOP)/out'
@@ -114,6 +120,9 @@ In a VM, with everything fetched for you:
   make lint                   checkpatch, sparse, W=1, shellcheck and mypy
   make kunit [FILTER=GLOB]    the KUnit suites, or those that match
   make kselftest [FILTER=RE]  the kselftests, or those that match
+  make stress                 ten minutes of ill treatment for pacunwind
+  make fuzz                   ten minutes of libFuzzer on its compiler and its walk
+  make bench                  what it costs, and how complete it is, beside stock perf
   tools/testing/vm/vm --help  a shell or a command in that VM
 
 For your own kernel, with your own compiler and no download:
@@ -128,4 +137,4 @@ endef
 help:
 	@$(info $(HELP)):
 
-.PHONY: all tools samples modules install run test lint kunit kselftest clean help
+.PHONY: all tools samples modules install run test lint kunit kselftest stress fuzz bench clean help
