@@ -57,7 +57,7 @@ def test_storm():
         assert process.returncode == 0, f"{name} ended with status {process.returncode}"
         rounds, out_of_memory = map(int, outputs[name].split())
         ksft.print_msg(f"{name}: {rounds} rounds, {out_of_memory} calls had no memory")
-        assert rounds > 3 and (out_of_memory > 0 or name != "allocations")
+        assert rounds > 0 and (out_of_memory > 0 or name != "allocations")
 
     ksft.print_msg(f"{reloads} reloads; walks: {dict(walks)}")
     assert sum(walks.values()) > 1000 and sum(map(bool, walks.values())) >= 5

@@ -178,7 +178,6 @@ static void adopt(struct thread *t, pid_t tid, struct user_pt_regs regs)
 /* Start the program, and let it run to its first mark. */
 static void start(char **argv)
 {
-	struct iovec local = { &briefing, sizeof(briefing) }, remote = local;
 	struct user_pt_regs regs;
 	int status;
 
@@ -197,9 +196,8 @@ static void start(char **argv)
 		exit(WEXITSTATUS(status) ?: 1);
 
 	regs = get_regs(pid);
-	remote.iov_base = (void *)regs.regs[0];
-	if (process_vm_readv(pid, &local, 1, &remote, 1, 0) < 0)
-		err(1, "cannot read the briefing");
+	for (size_t i = 0; i < sizeof(briefing) / 8; i++)
+		((uint64_t *)&briefing)[i] = ptrace(PTRACE_PEEKDATA, pid, regs.regs[0] + 8 * i, 0);
 	for (int i = briefing.nr_outer; i--;)
 		push(threads, briefing.outer[i], -1);
 
