@@ -61,15 +61,24 @@ def frame_pointer_stack() -> list[int]:
     return stack
 
 
+def follows_a_call(address: int) -> bool:
+    """In assembly with no CFI gdb can lose its way, and then gives addresses that do not."""
+    try:
+        word = int.from_bytes(gdb.selected_inferior().read_memory(address - 4, 4), "little")
+    except (gdb.MemoryError, OverflowError):
+        return False
+    return word >> 26 == 0b100101 or word & 0xFEFF0000 == 0xD63F0000
+
+
 def main() -> None:
     for setting in ("backtrace past-main on", "backtrace past-entry on", "auto-load off",
-                    "startup-with-shell off", "debuginfod enabled off"):
+                    "startup-with-shell off", "debuginfod enabled off", "displaced-stepping off"):
         gdb.execute(f"set {setting}")
     gdb.execute("handle SIGWINCH stop print nopass", to_string=True)
     gdb.execute("starti", to_string=True)
 
     rng = random.Random(1)
-    stops = equal = no_worse = 0
+    stops = gdb_lost = equal = no_worse = 0
     while stops < STOPS:
         delay = rng.uniform(0.02, 0.1) if stops else 5
         timer = threading.Timer(delay, os.kill, (gdb.selected_inferior().pid, signal.SIGWINCH))
@@ -81,13 +90,16 @@ def main() -> None:
 
         ours, theirs = kernel_stack(), gdb_stack()
         stops += 1
-        equal += ours == theirs
-        no_worse += all(pc in ours for pc in frame_pointer_stack() if pc in theirs)
-        if ours != theirs:
+        no_worse += all(pc in ours for pc in frame_pointer_stack() if follows_a_call(pc))
+        if ours == theirs:
+            equal += 1
+        elif all(map(follows_a_call, ours[1:])) and not all(map(follows_a_call, theirs[1:])):
+            gdb_lost += 1
+        else:
             print("DIFFER", *(gdb.format_address(pc) for pc in ours[:3]), len(ours), "and",
                   *(gdb.format_address(pc) for pc in theirs[:3]), len(theirs))
 
-    print("RESULT", stops, equal, no_worse)
+    print("RESULT", stops, gdb_lost, equal, no_worse)
 
 
 main()

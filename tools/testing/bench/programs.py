@@ -11,7 +11,7 @@ from pathlib import Path
 
 LIBRARIES = Path("/usr/lib/aarch64-linux-gnu")
 PERF = ["-q", "-N", "-B", "--no-bpf-event", "-e", "cycles", "-c", "2000000", "-o", "/tmp/data"]
-ROW = "{:<13} {:>7} {:>8} {:>9} {:>7} {:>7} {:>7} {:>10} {:>13}"
+ROW = "{:<12} {:>6} {:>7} {:>9} {:>6} {:>5} {:>6} {:>11} {:>12}"
 PROGRAMS = {
     "python3": ["python3", "workload.py", "30"],
     "redis-server": ["redis-server", "--port", "0", "--unixsocket", "/tmp/redis", "--save", ""],
@@ -72,10 +72,10 @@ def measure(name: str) -> None:
                     "--args"], name)
     for line in re.findall("DIFFER (.*)", output):
         print(f"{name}: the kernel and gdb differ: {line}", file=sys.stderr)
-    stops, equal, no_worse = re.findall(r"RESULT (\d+) (\d+) (\d+)", output)[0]
+    stops, gdb_lost, equal, no_worse = map(int, re.findall("RESULT (.*)", output)[0].split())
 
     print(ROW.format(name, total, f"{whole / total:.2%}", size, *sizes, f"{size / sizes[1]:.1%}",
-                     f"{equal} of {stops}", f"{no_worse} of {stops}"), flush=True)
+                     f"{equal} of {stops - gdb_lost}", f"{no_worse} of {stops}"), flush=True)
 
 
 def print_table_sizes() -> None:
