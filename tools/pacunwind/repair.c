@@ -144,7 +144,8 @@ static void find_next_prologue(struct repairer *r)
 	while (++r->prologue_row < rows->nr_rows) {
 		const struct row *row = &rows->rows[r->prologue_row];
 
-		if (row->rule != row[-1].rule && rows->rules[row->rule].kind == PACUNWIND_KIND_CFI &&
+		if (row->rule != row[-1].rule &&
+		    rows->rules[row->rule].kind == PACUNWIND_KIND_CFI &&
 		    is_frameless(&rows->rules[row[-1].rule])) {
 			r->prologue_end = row->offset;
 			break;
