@@ -37,7 +37,6 @@
  * @mappings: The latest mappings. Those that are unused have no size.
  * @nr_lookups: How many have been found, which says which to replace next.
  * @stack_switches: How often the walk has gone down.
- * @has_guessed: It has tried a frame-pointer step.
  * @consume: The consumer.
  * @cookie: Its first argument.
  * @outcome: The result so far.
@@ -48,7 +47,6 @@ struct walk {
 	struct pacunwind_mapping mappings[NR_MAPPINGS];
 	unsigned int nr_lookups;
 	unsigned int stack_switches;
-	bool has_guessed;
 	stack_trace_consume_fn consume;
 	void *cookie;
 	struct pacunwind_outcome outcome;
@@ -151,10 +149,12 @@ static enum pacunwind_stop step(struct walk *walk, unsigned long lr)
 
 	/* With no rule that can be applied, do what the stock walk does. */
 	if (stop == PACUNWIND_STOP_LOST_REGISTER) {
-		if (!walk->has_guessed && entry)
-			pacunwind_tally_add(&entry->guess, offset);
-		outcome->no_table |= !walk->has_guessed && !entry;
-		walk->has_guessed = true;
+		/* Only the first guess is blamed: the later ones follow from it. */
+		if (!outcome->fp_steps) {
+			if (entry)
+				pacunwind_tally_add(&entry->guess, offset);
+			outcome->no_table = !entry;
+		}
 		rule = NULL;
 		stop = pacunwind_step_by_frame_pointer(&walk->frame);
 	}
