@@ -6,6 +6,7 @@
  * would not do: it is skipped when the stack is wanted by another kprobe.
  */
 
+#undef pr_fmt
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/ftrace.h>
