@@ -114,7 +114,7 @@ static int pacunwind_unload(struct file *filp, const void __user *uarg)
 
 static int pacunwind_next_table(struct pacunwind_table_info __user *uarg)
 {
-	struct pacunwind_table_info *info __free(kfree) = kzalloc(sizeof(*info), GFP_KERNEL);
+	struct pacunwind_table_info *info __free(kfree) = kzalloc_obj(*info, GFP_KERNEL);
 	int err;
 
 	if (!info)
@@ -164,7 +164,7 @@ static int pacunwind_open(struct inode *inode, struct file *filp)
 {
 	struct pacunwind_owner *owner;
 
-	owner = kmalloc(sizeof(*owner), GFP_KERNEL_ACCOUNT);
+	owner = kmalloc_obj(*owner, GFP_KERNEL_ACCOUNT);
 	if (!owner)
 		return -ENOMEM;
 

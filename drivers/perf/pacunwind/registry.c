@@ -135,7 +135,7 @@ static void release(struct hold *hold, struct list_head *retired)
 /* Give @owner a hold on @loaded. Releasing any other is left to the caller. */
 static int acquire(struct pacunwind_owner *owner, struct loaded *loaded)
 {
-	struct hold *hold = kmalloc(sizeof(*hold), GFP_KERNEL);
+	struct hold *hold = kmalloc_obj(*hold, GFP_KERNEL);
 
 	lockdep_assert_held(&registry_lock);
 
@@ -222,7 +222,7 @@ int pacunwind_registry_add(struct pacunwind_owner *owner, struct file *file,
 	LIST_HEAD(retired);
 	int err;
 
-	loaded = kzalloc(sizeof(*loaded), GFP_KERNEL);
+	loaded = kzalloc_obj(*loaded, GFP_KERNEL);
 	if (!loaded) {
 		kvfree(data);
 		return -ENOMEM;

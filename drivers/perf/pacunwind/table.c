@@ -49,6 +49,30 @@ static bool rule_is_valid(const struct pacunwind_rule *rule)
 	}
 }
 
+static bool is_simply(const struct pacunwind_value *value, u8 base, bool load)
+{
+	return value->base == base && value->load == load && !value->vg;
+}
+
+static u8 shape_of(const struct pacunwind_rule *rule)
+{
+	u8 shape = PACUNWIND_SHAPE_PLAIN;
+
+	if (rule->kind != PACUNWIND_KIND_CFI || !is_simply(&rule->ra, PACUNWIND_BASE_CFA, true))
+		return 0;
+
+	if (is_simply(&rule->cfa, PACUNWIND_BASE_FP, false))
+		shape |= PACUNWIND_SHAPE_CFA_FROM_FP;
+	else if (!is_simply(&rule->cfa, PACUNWIND_BASE_SP, false))
+		return 0;
+
+	if (is_simply(&rule->fp, PACUNWIND_BASE_FP, false) && !rule->fp.offset)
+		shape |= PACUNWIND_SHAPE_KEEPS_FP;
+	else if (!is_simply(&rule->fp, PACUNWIND_BASE_CFA, true))
+		return 0;
+	return shape;
+}
+
 static bool bucket_is_valid(const struct pacunwind_header *header,
 			    const struct pacunwind_row *rows, u32 first, u32 end)
 {
@@ -67,14 +91,15 @@ static bool bucket_is_valid(const struct pacunwind_header *header,
 /**
  * pacunwind_table_init() - Validate a table and make a view of it
  * @table: The view. It is written only on success.
- * @data: The table, in memory that userspace cannot write.
+ * @data: The table, in memory that userspace cannot write. On success its rules
+ *	are given their shapes.
  * @size: Its size, at most %PACUNWIND_MAX_TABLE_SIZE.
  *
  * Return: 0, -EPROTONOSUPPORT for another version of the format, or -EINVAL.
  */
-int pacunwind_table_init(struct pacunwind_table *table, const void *data,
-			 size_t size)
+int pacunwind_table_init(struct pacunwind_table *table, void *data, size_t size)
 {
+	struct pacunwind_rule *rules = data + sizeof(struct pacunwind_header);
 	const struct pacunwind_header *header = data;
 	struct pacunwind_table view;
 	u64 end;
@@ -94,7 +119,7 @@ int pacunwind_table_init(struct pacunwind_table *table, const void *data,
 
 	view.start = header->start;
 	view.span = (u64)header->nr_buckets << PACUNWIND_BUCKET_SHIFT;
-	view.rules = data + sizeof(*header);
+	view.rules = rules;
 	view.index = (const void *)&view.rules[header->nr_rules];
 	view.rows = (const void *)&view.index[header->nr_buckets + 1];
 	if (check_add_overflow(view.start, view.span, &end))
@@ -116,6 +141,8 @@ int pacunwind_table_init(struct pacunwind_table *table, const void *data,
 	if (view.index[0] || !view.index[1] || view.rows[0].offset)
 		return -EINVAL;
 
+	for (u32 i = 0; i < header->nr_rules; i++)
+		rules[i].reserved[0] = shape_of(&rules[i]);
 	*table = view;
 	return 0;
 }

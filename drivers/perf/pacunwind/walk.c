@@ -9,6 +9,7 @@
 
 #include <kunit/visibility.h>
 #include <linux/export.h>
+#include <linux/minmax.h>
 #include <linux/rcupdate.h>
 #include <linux/sched.h>
 
@@ -25,16 +26,34 @@
 #define MAX_STACK_SWITCHES	4
 
 /* Stacks go to and fro between a few files, and finding a VMA costs several frames. */
-#define NR_MAPPINGS		4
+#define NR_SLOTS		6
 
 /* The most frames that are walked ahead of the consumer. */
 #define BATCH			32
 
 /**
+ * struct slot - A mapping that a walk has found, laid out for gather()
+ * @first_ra: The lowest return address whose call has a rule in @table.
+ * @nr_ras: How many addresses from there on do. Zero if there is no table.
+ * @origin: The return address whose rule is that of @table's first byte.
+ * @caller: The slot that this one last returned into, which is tried first.
+ * @table: A copy of the view in @mapping's entry.
+ * @mapping: The mapping. It has no size while the slot is unused.
+ */
+struct slot {
+	unsigned long first_ra;
+	unsigned long nr_ras;
+	unsigned long origin;
+	struct slot *caller;
+	struct pacunwind_table table;
+	struct pacunwind_mapping mapping;
+};
+
+/**
  * struct walk - A walk in progress
  * @frame: The frame that was last given to the consumer.
- * @mapping: Where @frame's code is: one of @mappings.
- * @mappings: The latest mappings. Those that are unused have no size.
+ * @slot: Where @frame's code is: one of @slots, or NULL.
+ * @slots: The latest mappings.
  * @nr_lookups: How many have been found, which says which to replace next.
  * @stack_switches: How often the walk has gone down.
  * @consume: The consumer.
@@ -43,8 +62,8 @@
  */
 struct walk {
 	struct pacunwind_frame frame;
-	const struct pacunwind_mapping *mapping;
-	struct pacunwind_mapping mappings[NR_MAPPINGS];
+	struct slot *slot;
+	struct slot slots[NR_SLOTS];
 	unsigned int nr_lookups;
 	unsigned int stack_switches;
 	stack_trace_consume_fn consume;
@@ -61,27 +80,44 @@ static unsigned long rule_address(const struct pacunwind_frame *frame)
 	return frame->pc - !frame->interrupted;
 }
 
-static bool contains(const struct pacunwind_mapping *mapping, unsigned long addr)
+static void aim_at_table(struct slot *slot)
 {
-	return addr - mapping->start < mapping->size;
-}
+	const struct pacunwind_mapping *mapping = &slot->mapping;
+	u64 mapped = mapping->start - mapping->bias, from, to;
 
-static __cold const struct pacunwind_mapping *look_up(struct walk *walk, unsigned long addr)
-{
-	struct pacunwind_mapping *oldest = &walk->mappings[walk->nr_lookups++ % NR_MAPPINGS];
+	slot->nr_ras = 0;
+	slot->caller = slot;
+	if (!mapping->entry)
+		return;
 
-	return pacunwind_mapping_find(oldest, addr) ? oldest : NULL;
-}
-
-static __always_inline const struct pacunwind_mapping *find_mapping(struct walk *walk,
-								    unsigned long addr)
-{
-#pragma GCC unroll 4
-	for (int i = 0; i < NR_MAPPINGS; i++) {
-		if (contains(&walk->mappings[i], addr))
-			return &walk->mappings[i];
+	/* The file offsets that are both mapped and in the table. */
+	slot->table = mapping->entry->table;
+	from = max(mapped, slot->table.start);
+	to = min(mapped + mapping->size, slot->table.start + slot->table.span);
+	if (from < to) {
+		slot->first_ra = mapping->bias + from + 1;
+		slot->nr_ras = to - from;
+		slot->origin = mapping->bias + slot->table.start + 1;
 	}
-	return look_up(walk, addr);
+}
+
+/* On success, this may have recycled any other slot. */
+static struct slot *find_slot(struct walk *walk, unsigned long addr)
+{
+	unsigned int in_use = min(walk->nr_lookups, NR_SLOTS);
+	struct slot *slot;
+
+	for (slot = walk->slots; slot < walk->slots + in_use; slot++) {
+		if (addr - slot->mapping.start < slot->mapping.size)
+			return slot;
+	}
+
+	slot = &walk->slots[walk->nr_lookups % NR_SLOTS];
+	if (!pacunwind_mapping_find(&slot->mapping, addr))
+		return NULL;
+	walk->nr_lookups++;
+	aim_at_table(slot);
+	return slot;
 }
 
 /* Check the PC that a step left in the frame, and find its mapping. */
@@ -101,8 +137,8 @@ static enum pacunwind_stop resolve_pc(struct walk *walk)
 		return PACUNWIND_STOP_BAD_ADDRESS;
 
 	frame->pc = pc;
-	walk->mapping = find_mapping(walk, rule_address(frame));
-	if (!walk->mapping)
+	walk->slot = find_slot(walk, rule_address(frame));
+	if (!walk->slot)
 		return PACUNWIND_STOP_BAD_ADDRESS;
 
 	walk->outcome.stripped += was_signed;
@@ -140,8 +176,8 @@ static enum pacunwind_stop follow_rule(struct walk *walk, const struct pacunwind
  */
 static enum pacunwind_stop step(struct walk *walk, unsigned long lr)
 {
-	struct pacunwind_entry *entry = walk->mapping ? walk->mapping->entry : NULL;
-	u64 offset = entry ? rule_address(&walk->frame) - walk->mapping->bias : 0;
+	struct pacunwind_entry *entry = walk->slot ? walk->slot->mapping.entry : NULL;
+	u64 offset = entry ? rule_address(&walk->frame) - walk->slot->mapping.bias : 0;
 	const struct pacunwind_rule *rule = entry ? pacunwind_table_find(&entry->table, offset) :
 						    NULL;
 	struct pacunwind_outcome *outcome = &walk->outcome;
@@ -180,91 +216,84 @@ static enum pacunwind_stop step(struct walk *walk, unsigned long lr)
 	return STEP_OK;
 }
 
-/* Whether a value is @base plus a constant, or is loaded from there. One comparison. */
-static __always_inline bool is_plain(const struct pacunwind_value *value, u8 base, bool load)
+static __always_inline bool returns_into(const struct slot *slot, unsigned long ra)
 {
-	const struct pacunwind_value model = { .base = base, .load = load };
-
-	return !__builtin_memcmp(&value->vg, &model.vg, sizeof(model) - sizeof(model.offset));
+	return ra - slot->first_ra < slot->nr_ras;
 }
 
-/* The CFA of a plain rule, or zero. */
-static __always_inline unsigned long plain_cfa(const struct pacunwind_rule *rule,
-					       unsigned long sp, unsigned long fp)
+/* As find_slot() for the call before @ra, but quicker if that has a table. */
+static __always_inline struct slot *find_caller(struct walk *walk, unsigned long ra)
 {
-	if (rule->kind != PACUNWIND_KIND_CFI || !is_plain(&rule->ra, PACUNWIND_BASE_CFA, true))
-		return 0;
-	if (likely(is_plain(&rule->cfa, PACUNWIND_BASE_SP, false)))
-		return sp + rule->cfa.offset;
-	if (is_plain(&rule->cfa, PACUNWIND_BASE_FP, false) && fp < TASK_SIZE_MAX)
-		return fp + rule->cfa.offset;
-	return 0;
-}
-
-static __always_inline bool plain_fp(const struct pacunwind_rule *rule, unsigned long cfa,
-				     unsigned long *fp)
-{
-	if (likely(is_plain(&rule->fp, PACUNWIND_BASE_CFA, true)))
-		return pacunwind_read(cfa + rule->fp.offset, fp);
-	return is_plain(&rule->fp, PACUNWIND_BASE_FP, false) && !rule->fp.offset;
+#pragma GCC unroll 6
+	for (int i = 0; i < NR_SLOTS; i++) {
+		if (returns_into(&walk->slots[i], ra))
+			return &walk->slots[i];
+	}
+	return find_slot(walk, ra - 1);
 }
 
 /*
- * Nearly every frame is of a function that has made a call, finds its CFA from SP
- * or x29, and has saved its return address. This takes up to BATCH such steps, with
- * the results that step() would have, and leaves to step() any other frame and any
- * failure. It calls no consumer, so that all of its state fits in registers.
+ * Take up to BATCH steps by plain rules, with the results that step() would have,
+ * and leave to step() any other frame and any failure. This calls no consumer,
+ * so that all of its state fits in registers.
  *
  * Returns how many callers it has put in @callers.
  */
 static noinline unsigned int gather(struct walk *walk, unsigned long *callers)
 {
 	unsigned long pc = walk->frame.pc, sp = walk->frame.sp, fp = walk->frame.fp;
-	const struct pacunwind_mapping *mapping = walk->mapping;
-	unsigned long *next = callers, stripped = 0;
+	unsigned long *next = callers, *end = callers + BATCH, stripped = 0;
+	struct slot *slot = walk->slot;
 
-	while (mapping->entry && next < callers + BATCH) {
-		const struct pacunwind_table table = mapping->entry->table;
-		const struct pacunwind_mapping here = *mapping;
-		bool is_here;
+	do {
+		const struct pacunwind_rule *rule = pacunwind_table_rule(&slot->table,
+									 pc - slot->origin);
+		unsigned long cfa = sp, saved_ra, ra, saved_fp = fp;
+		u8 shape = pacunwind_rule_shape(rule);
 
-		do {
-			unsigned long cfa, saved_ra, ra, saved_fp = fp;
-			const struct pacunwind_rule *rule;
+		if (shape != PACUNWIND_SHAPE_PLAIN) {
+			if (!shape || fp >= TASK_SIZE_MAX)
+				break;
+			if (shape & PACUNWIND_SHAPE_CFA_FROM_FP)
+				cfa = fp;
+		}
+		cfa += rule->cfa.offset;
 
-			rule = pacunwind_table_find(&table, pc - 1 - here.bias);
-			cfa = rule ? plain_cfa(rule, sp, fp) : 0;
-			if (cfa <= sp || !pacunwind_read(cfa + rule->ra.offset, &saved_ra) ||
-			    !plain_fp(rule, cfa, &saved_fp))
-				goto out;
+		if (!(shape & PACUNWIND_SHAPE_KEEPS_FP) &&
+		    !pacunwind_read(cfa + rule->fp.offset, &saved_fp))
+			break;
+		if (cfa <= sp || !pacunwind_read(cfa + rule->ra.offset, &saved_ra))
+			break;
 
-			ra = ptrauth_strip_user_insn_pac(saved_ra);
-			if (!IS_ALIGNED(ra, AARCH64_INSN_SIZE))
-				goto out;
+		ra = ptrauth_strip_user_insn_pac(saved_ra);
+		if (!IS_ALIGNED(ra, AARCH64_INSN_SIZE))
+			break;
+		if (!returns_into(slot, ra)) {
+			struct slot *other = slot->caller;
 
-			/* This may recycle @mapping, so it has to be the last check. */
-			is_here = contains(&here, ra - 1);
-			if (unlikely(!is_here)) {
-				const struct pacunwind_mapping *there = find_mapping(walk, ra - 1);
-
-				if (!there)
-					goto out;
-				mapping = there;
+			if (unlikely(!returns_into(other, ra))) {
+				other = find_caller(walk, ra);
+				if (!other)
+					break;
+				slot->caller = other;
+				if (!returns_into(other, ra))
+					end = next;
 			}
+			slot = other;
+		}
 
-			pc = ra;
-			sp = cfa;
-			fp = saved_fp;
-			stripped += ra != saved_ra;
-			*next++ = ra;
-		} while (is_here && next < callers + BATCH);
-	}
-out:
+		pc = ra;
+		sp = cfa;
+		fp = saved_fp;
+		stripped += ra != saved_ra;
+		*next++ = ra;
+	} while (next < end);
+
 	walk->frame.pc = pc;
 	walk->frame.sp = sp;
 	walk->frame.fp = fp;
 	walk->outcome.stripped += stripped;
-	walk->mapping = mapping;
+	walk->slot = slot;
 	return next - callers;
 }
 
@@ -283,14 +312,16 @@ static bool step_plainly(struct walk *walk)
 			}
 		}
 		walk->outcome.table_steps += count;
-	} while (count == BATCH);
+	} while (count == BATCH && returns_into(walk->slot, walk->frame.pc));
 	return true;
 }
 
-static bool can_step_plainly(const struct pacunwind_frame *frame)
+static bool can_step_plainly(const struct walk *walk)
 {
+	const struct pacunwind_frame *frame = &walk->frame;
+
 	return frame->has_sp && frame->has_fp && !frame->regs && !frame->sigregs &&
-	       !pacunwind_is_probed();
+	       returns_into(walk->slot, frame->pc) && !pacunwind_is_probed();
 }
 
 static enum pacunwind_stop walk_frames(struct walk *walk, unsigned long lr)
@@ -304,10 +335,10 @@ static enum pacunwind_stop walk_frames(struct walk *walk, unsigned long lr)
 		return PACUNWIND_STOP_DEPTH;
 
 	/* If the PC itself is wild, the frame pointer is still worth a try. */
-	walk->mapping = find_mapping(walk, frame->pc);
+	walk->slot = find_slot(walk, frame->pc);
 
 	for (stop = step(walk, lr); stop == STEP_OK; stop = step(walk, 0)) {
-		if (can_step_plainly(frame) && !step_plainly(walk))
+		if (can_step_plainly(walk) && !step_plainly(walk))
 			return PACUNWIND_STOP_DEPTH;
 	}
 	return stop;

@@ -20,6 +20,8 @@
 #define unlikely(x)			(x)
 #define WRITE_ONCE(x, value)		((x) = (value))
 #define IS_ALIGNED(x, size)		(!((x) % (size)))
+#define min				MIN
+#define max				MAX
 #define check_add_overflow		__builtin_add_overflow
 #define rcu_read_lock()
 #define rcu_read_unlock()

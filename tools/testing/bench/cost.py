@@ -10,7 +10,8 @@ ROW = "{:<14} {:<31} {:>9} {:>11}"
 CASES = [
     ("one library, one stack", "same", 1),
     ("one library, a new stack each", "new", 1),
-    ("three libraries in turn", "new", 3),
+    ("two libraries in turn", "new", 2),
+    ("another of three at each call", "new", 3),
 ]
 
 

@@ -96,8 +96,12 @@ static void choose(void **chain, int depth, void ***libraries, int nr_libraries)
 		order[i] = order[other];
 		order[other] = i;
 	}
-	for (int i = 0; i < depth; i++)
-		chain[i] = libraries[i % nr_libraries][order[i]];
+	/* With several libraries, each call is to one of the others. */
+	for (int i = 0, library = 0; i < depth; i++) {
+		if (nr_libraries > 1)
+			library = (library + 1 + random() % (nr_libraries - 1)) % nr_libraries;
+		chain[i] = libraries[library][order[i]];
+	}
 	chain[depth] = measure;
 }
 

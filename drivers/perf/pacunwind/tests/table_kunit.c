@@ -60,9 +60,10 @@ static int rule_at(const struct pacunwind_table *table, u64 offset)
 
 static void finds_rules_at_every_edge(struct kunit *test)
 {
+	void *data = copy_of_good(test, sizeof(good));
 	struct pacunwind_table table;
 
-	KUNIT_ASSERT_EQ(test, pacunwind_table_init(&table, &good, sizeof(good)), 0);
+	KUNIT_ASSERT_EQ(test, pacunwind_table_init(&table, data, sizeof(good)), 0);
 
 	KUNIT_EXPECT_EQ(test, rule_at(&table, 0), -1);
 	KUNIT_EXPECT_EQ(test, rule_at(&table, START - 1), -1);
@@ -172,11 +173,12 @@ static void whatever_passes_can_be_searched(struct kunit *test)
 
 	prandom_seed_state(&rng, 1);
 	for (int round = 0; round < 3000; round++) {
-		struct small_table before = *data;
+		struct small_table before = *data, loaded;
 		u32 random = prandom_u32_state(&rng);
 
 		((u8 *)data)[first + random % (sizeof(good) - first)] = random >> (24 + round % 8);
-		if (pacunwind_table_init(&table, data, sizeof(good))) {
+		loaded = *data;
+		if (pacunwind_table_init(&table, &loaded, sizeof(good))) {
 			*data = before;
 			continue;
 		}
@@ -206,5 +208,5 @@ static struct kunit_suite pacunwind_table_suite = {
 kunit_test_suite(pacunwind_table_suite);
 
 MODULE_DESCRIPTION("KUnit tests for pacunwind");
-MODULE_IMPORT_NS(EXPORTED_FOR_KUNIT_TESTING);
+MODULE_IMPORT_NS("EXPORTED_FOR_KUNIT_TESTING");
 MODULE_LICENSE("GPL");

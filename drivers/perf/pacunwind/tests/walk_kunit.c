@@ -316,6 +316,39 @@ static void follows_a_long_stack_and_cuts_it_anywhere(struct kunit *test)
 	expect_walk(test, PACUNWIND_STOP_OUTERMOST, callers, ARRAY_SIZE(callers));
 }
 
+/* More mappings than a walk remembers, so that it replaces some that it is using. */
+static void crosses_many_mappings_in_any_order(struct kunit *test)
+{
+	unsigned long callers[MAX_FRAMES - 1], maps[9];
+	struct fixture *f = test->priv;
+	struct rnd_state rng;
+
+	for (int i = 0; i < ARRAY_SIZE(maps); i++) {
+		maps[i] = kunit_vm_mmap(test, f->file, 0, PAGE_SIZE, PROT_READ, MAP_PRIVATE,
+					PAGE_SIZE);
+		KUNIT_ASSERT_NE(test, maps[i], 0);
+	}
+
+	prandom_seed_state(&rng, 1);
+	for (int round = 0; round < 50; round++) {
+		long sp = 0;
+
+		stop_in(test, NO_RECORD);
+		for (int i = 0, function = NO_RECORD; i < ARRAY_SIZE(callers); i++) {
+			u32 random = prandom_u32_state(&rng);
+			const struct pacunwind_rule *rule = &rules[function];
+
+			function = random >> 31 ? RECORD : NO_RECORD;
+			if (i + 1 == ARRAY_SIZE(callers))
+				function = START;
+			callers[i] = in(test, function) - f->code + maps[random % (round % 9 + 1)];
+			sp += rule->cfa.offset;
+			put(test, sp + rule->ra.offset, callers[i]);
+		}
+		expect_walk(test, PACUNWIND_STOP_OUTERMOST, callers, ARRAY_SIZE(callers));
+	}
+}
+
 static void blames_the_file_and_the_offset(struct kunit *test)
 {
 	struct fixture *f = test->priv;
@@ -507,7 +540,7 @@ static int pacunwind_walk_init(struct kunit *test)
 	test->priv = f;
 	f->max_frames = MAX_FRAMES;
 
-	f->file = shmem_file_setup("pacunwind_kunit", 2 * PAGE_SIZE, 0);
+	f->file = shmem_file_setup("pacunwind_kunit", 2 * PAGE_SIZE, EMPTY_VMA_FLAGS);
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, f->file);
 	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, put_file, f->file), 0);
 
@@ -537,6 +570,7 @@ static struct kunit_case pacunwind_walk_cases[] = {
 	KUNIT_CASE(crosses_a_signal_frame_on_another_stack),
 	KUNIT_CASE(ignores_the_table_of_a_rewritten_file),
 	KUNIT_CASE(follows_a_long_stack_and_cuts_it_anywhere),
+	KUNIT_CASE(crosses_many_mappings_in_any_order),
 	KUNIT_CASE(blames_the_file_and_the_offset),
 	KUNIT_CASE(stops_at_a_null),
 	KUNIT_CASE(stops_when_the_consumer_is_full),
