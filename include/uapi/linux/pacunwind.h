@@ -238,11 +238,11 @@ struct pacunwind_table_info {
 	char	path[4096];
 };
 
-#define PACUNWIND_IOC_LOAD	_IOW(0xB8, 0x40, struct pacunwind_load)
-#define PACUNWIND_IOC_UNLOAD	_IOW(0xB8, 0x41, struct pacunwind_unload)
-#define PACUNWIND_IOC_STATS	_IOR(0xB8, 0x42, struct pacunwind_stats)
-#define PACUNWIND_IOC_HOLD	_IOW(0xB8, 0x43, struct pacunwind_hold)
-#define PACUNWIND_IOC_SWEEP	_IO(0xB8, 0x44)
-#define PACUNWIND_IOC_NEXT_TABLE _IOWR(0xB8, 0x45, struct pacunwind_table_info)
+#define PACUNWIND_IOC_LOAD	_IOW(0xB9, 0x00, struct pacunwind_load)
+#define PACUNWIND_IOC_UNLOAD	_IOW(0xB9, 0x01, struct pacunwind_unload)
+#define PACUNWIND_IOC_STATS	_IOR(0xB9, 0x02, struct pacunwind_stats)
+#define PACUNWIND_IOC_HOLD	_IOW(0xB9, 0x03, struct pacunwind_hold)
+#define PACUNWIND_IOC_SWEEP	_IO(0xB9, 0x04)
+#define PACUNWIND_IOC_NEXT_TABLE _IOWR(0xB9, 0x05, struct pacunwind_table_info)
 
 #endif /* _UAPI_LINUX_PACUNWIND_H */

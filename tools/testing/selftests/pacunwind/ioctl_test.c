@@ -108,8 +108,8 @@ FIXTURE_TEARDOWN(ioctls)
 
 TEST_F(ioctls, unknown_request)
 {
-	EXPECT_EQ(ENOTTY, error_of(self->device, _IO(0xB8, 0x7f), NULL));
-	EXPECT_EQ(ENOTTY, error_of(self->device, _IOW(0xB8, 0x40, int), &self->load));
+	EXPECT_EQ(ENOTTY, error_of(self->device, _IO(0xB9, 0x0f), NULL));
+	EXPECT_EQ(ENOTTY, error_of(self->device, _IOW(0xB9, 0x00, int), &self->load));
 }
 
 TEST_F(ioctls, bad_pointers)
