@@ -6,7 +6,7 @@ import re
 import struct
 from pathlib import Path
 
-from lib import ksft, main, run
+from harness import ksft, main, run
 
 HERE = Path(__file__).resolve().parent
 LIBC = Path("/usr/aarch64-linux-gnu/lib/libc.so.6")

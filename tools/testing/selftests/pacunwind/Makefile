@@ -6,13 +6,18 @@ KSELFTEST ?= ..
 
 CFLAGS += -O2 -g -Wall -I$(KSELFTEST) $(KHDR_INCLUDES)
 
+ARCH ?= $(shell uname -m)
+
+ifneq ($(filter aarch64 arm64,$(ARCH)),)
 TEST_GEN_PROGS := ioctl_test
 TEST_GEN_FILES := hostile
 TEST_PROGS := stacks_test.py steps_test.py tool_test.py module_test.py daemon_test.py \
 	      stress_test.py
-TEST_FILES := lib.py perf_script.py
+TEST_FILES := harness.py lib.py perf_script.py
 
 include steps/variants.mk
+endif
+
 include $(KSELFTEST)/lib.mk
 
 $(OUTPUT)/arm32: arm32.S

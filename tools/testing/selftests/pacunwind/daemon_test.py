@@ -12,8 +12,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import perf_script
-from lib import (LIBC, PERF, Skip, background, copy_pacmix, ksft, main, mounted, read_stacks,
-                 require_guest, run, stats, wait_for)
+from harness import Skip, background, ksft, main, run, wait_for
+from lib import LIBC, PERF, copy_pacmix, mounted, read_stacks, require_guest, stats
 
 
 @contextmanager

@@ -7,7 +7,8 @@ import shutil
 from contextlib import contextmanager
 from pathlib import Path
 
-from lib import Skip, background, main, require_guest, run, stats, wait_for
+from harness import Skip, background, main, run, wait_for
+from lib import require_guest, stats
 
 TRACING = Path("/sys/kernel/tracing")
 
@@ -70,7 +71,8 @@ def test_ftrace_gets_the_same_stacks():
 
 
 def test_survives_a_task_with_no_mm():
-    for event in "sched/sched_process_exit", "sched/sched_process_exec":
+    # A task that exits sends SIGCHLD after it has let go of its mm.
+    for event in "signal/signal_generate", "sched/sched_process_exec":
         before = stats()["stops"]["no_image"]
         with user_stacks_on(event):
             run("true")

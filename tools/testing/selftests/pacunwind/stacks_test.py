@@ -10,8 +10,8 @@ from collections import Counter
 from pathlib import Path
 
 import perf_script
-from lib import (HAS_PAC, LIBC, PERF, Skip, copy_pacmix, ksft, main, mounted, read_stacks,
-                 require_guest, run, stats, wait_for)
+from harness import Skip, ksft, main, run, wait_for
+from lib import HAS_PAC, LIBC, PERF, copy_pacmix, mounted, read_stacks, require_guest, stats
 
 
 def pacmix(program="pacmix", seconds=2):

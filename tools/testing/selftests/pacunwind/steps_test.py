@@ -7,7 +7,8 @@ from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
 
-from lib import HAS_PAC, LIBC, Skip, ksft, main, require_guest, run
+from harness import Skip, ksft, main, run
+from lib import HAS_PAC, LIBC, require_guest
 
 HERE = Path(__file__).resolve().parent
 LIBRARIES = ["ld-linux-aarch64.so.1", "libc.so.6", "libstdc++.so.6", "libgcc_s.so.1"]
@@ -27,7 +28,7 @@ def tables_for(program):
         run("pacunwind", "unload")
 
 
-def step(variant, *scenes, excused="$^", tally=totals, **env):
+def step(variant, *scenes, excused="$^", **env):
     """No stack may be wrong, unless by CFI's fault at a place that EXCUSED matches."""
     program = HERE / f"scenes-{variant}"
     if not program.exists():
@@ -46,7 +47,7 @@ def step(variant, *scenes, excused="$^", tally=totals, **env):
         ksft.print_msg(f"{place}, for {count} steps")
 
     counts = {name: int(value) for name, value in (item.split("=") for item in last.split())}
-    tally.update(counts)
+    totals.update(counts)
     assert counts["wrong"] == 0 and counts["steps"] > 50, \
         "\n".join(line for line in findings if line not in blamed)
     assert all(re.search(excused, line) for line in blamed), sorted(set(blamed))[:10]
@@ -84,10 +85,10 @@ def test_longjmp():
 
 
 def test_exceptions_in_flight():
-    # To land, libgcc writes over its own return address, and no unwinder can follow.
-    # That is the program's doing and not its compiler's, so it has a tally of its own.
-    step("clang-pac", "exceptions", excused=r"libgcc_s.*\(_Unwind_(RaiseException|Resume)\)",
-         tally=Counter(), LD_BIND_NOW="1")
+    # For the last three instructions before the jump to a handler, no frame is left.
+    counts = step("clang-pac", "exceptions", LD_BIND_NOW="1",
+                  excused=r"libgcc_s.*\(_Unwind_(RaiseException|Resume)\)")
+    assert counts["cfi_wrong"] < 10
 
 
 def test_a_pac_library_with_no_unwind_sections():

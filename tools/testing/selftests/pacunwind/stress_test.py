@@ -8,7 +8,8 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from lib import ksft, main, require_guest, run, stats
+from harness import ksft, main, run
+from lib import require_guest, stats
 
 HOSTILE = Path(__file__).resolve().with_name("hostile")
 SECONDS = int(os.environ.get("STRESS_SECONDS") or 15)

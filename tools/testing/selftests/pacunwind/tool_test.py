@@ -10,7 +10,8 @@ import struct
 import subprocess
 from pathlib import Path
 
-from lib import HAS_PAC, PERF, copy_pacmix, main, require_guest, run, stats, wait_for
+from harness import main, run, wait_for
+from lib import HAS_PAC, PERF, copy_pacmix, require_guest, stats
 
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
 
