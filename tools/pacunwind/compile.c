@@ -10,6 +10,7 @@
 #include "cfi.h"
 #include "compile.h"
 #include "infer.h"
+#include "landing.h"
 #include "repair.h"
 
 #define NR_SECTIONS	2
@@ -22,6 +23,16 @@ struct compiler {
 	struct compiled *result;
 	struct error *error;
 };
+
+static int add_function(struct compiler *c, const struct frames *frames, const struct fde *fde,
+			u64 start, u64 end)
+{
+	size_t first_row = c->cfi_rows.nr_rows;
+
+	c->result->nr_functions++;
+	return cfi_run(frames, fde, start, end, &c->cfi_rows, c->error) ?:
+	       landing_mend(&c->cfi_rows, first_row, &c->image, start, end, c->error);
+}
 
 /*
  * Add rows for [@start, @end) from section @level, and from the later sections
@@ -48,10 +59,8 @@ static int cover(struct compiler *c, int level, u64 start, u64 end)
 		if (from >= to)
 			continue;
 
-		if (cover(c, level + 1, start, from) ||
-		    cfi_run(frames, fde, from, to, &c->cfi_rows, c->error))
+		if (cover(c, level + 1, start, from) || add_function(c, frames, fde, from, to))
 			return -1;
-		c->result->nr_functions++;
 		start = to;
 	}
 	return cover(c, level + 1, start, end);
