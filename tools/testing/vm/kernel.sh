@@ -3,7 +3,7 @@
 #
 # Choosing a kernel, and building against it.
 
-# select_kernel stock|16k|debug|DIR. It sets, with paths as the sandbox sees them:
+# select_kernel stock|16k|latest|debug|DIR. It sets, with paths as the sandbox sees them:
 #
 #   KERNEL_BINDS	the sandbox's options that make those paths exist
 #   KDIR		the tree to build modules against
@@ -18,7 +18,7 @@ select_kernel()
 
 	HOST_KDIR=
 	case $1 in
-	stock | 16k)
+	stock | 16k | latest)
 		dir=$("$VM_DIR/fetch" "$1")
 		KERNEL_BINDS=(--ro-bind "$dir" /kernel)
 		KDIR=/kernel/kdir
@@ -34,7 +34,7 @@ select_kernel()
 		;;
 	*)
 		dir=$(realpath -e -- "$1" 2>/dev/null) ||
-			die "--kernel $1: not stock, 16k, debug or a directory"
+			die "--kernel $1: not stock, 16k, latest, debug or a directory"
 		name=own
 		select_own_kernel "$dir"
 		;;
@@ -88,7 +88,7 @@ kernel_sandbox()
 # Our objects that do not depend on the kernel, below $BUILD.
 user_out()
 {
-	echo "user-${TOOLCHAIN##*-}"
+	echo "user-$GUEST_ARCH-${TOOLCHAIN##*-}"
 }
 
 # Bring the modules, tools and samples up to date. The caller holds the lock.

@@ -12,6 +12,9 @@ BUILD=$TOP/build/vm
 CACHE=$(realpath -m "${XDG_CACHE_HOME:-$HOME/.cache}/drydock")
 export CACHE
 
+# By Debian's name. "vm --arch" changes it, for the scripts that it runs too.
+export GUEST_ARCH=${GUEST_ARCH:-arm64}
+
 # The harness is often a child of make, whose variables would reach kbuild.
 unset MAKEFLAGS MFLAGS MAKELEVEL
 
@@ -38,6 +41,11 @@ quietly()
 	die "that step failed; its whole output is in $log"
 }
 
+guest_machine()
+{
+	if [ "$GUEST_ARCH" = arm64 ]; then echo aarch64; else echo x86_64; fi
+}
+
 # sandbox [BWRAP-OPTION...] COMMAND...
 #
 # Run COMMAND in the root that $TOOLCHAIN names, with no network. The checkout
@@ -45,8 +53,9 @@ quietly()
 # space in a path, and these have none wherever the checkout lives.
 sandbox()
 {
-	local as_root=()
+	local as_root=() arch=arm64
 
+	[ "$GUEST_ARCH" = arm64 ] || arch=x86_64
 	# Real root keeps its own namespace, or it could not read users' files.
 	[ "$EUID" = 0 ] || as_root=(--unshare-user --uid 0 --gid 0)
 	mkdir -p "$BUILD"
@@ -58,8 +67,31 @@ sandbox()
 		--ro-bind "$TOP" /src --bind "$BUILD" /build --chdir /src \
 		--clearenv --setenv PATH /usr/bin:/usr/sbin \
 		--setenv HOME /tmp --setenv LC_ALL C.UTF-8 \
-		--setenv ARCH arm64 --setenv CROSS_COMPILE aarch64-linux-gnu- \
+		--setenv ARCH $arch --setenv CROSS_COMPILE "$(guest_machine)-linux-gnu-" \
 		"$@"
+}
+
+git_identity()
+{
+	local name email
+
+	if ! name=$(git config user.name 2>/dev/null) || ! email=$(git config user.email); then
+		name='Your Name' email=you@example.com
+		say "git has no user.name and user.email, so the author is \"$name <$email>\"."
+	fi
+	echo "$name <$email>"
+}
+
+# The kernel source that patches are for.
+upstream_tree()
+{
+	if [ -z "${KSRC-}" ]; then
+		"$VM_DIR/fetch" latest-source
+	elif [ -e "$KSRC/MAINTAINERS" ] && [ -e "$KSRC/Kbuild" ]; then
+		realpath "$KSRC"
+	else
+		die "KSRC=$KSRC: not a kernel source tree"
+	fi
 }
 
 # with_build_lock COMMAND...: keep other runs out of $BUILD meanwhile.
