@@ -1,0 +1,231 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Frames, to and from the netdev.
+ *
+ * Like a card, the port works below the IP stack. It sends to the MAC in the address
+ * vector with no route look-up, and takes its frames at the netdev's ingress hook.
+ * So it needs no socket on the RoCE port, which rxe may have bound, and it does not
+ * care which namespace the netdev is in.
+ */
+
+#include <linux/cleanup.h>
+#include <linux/etherdevice.h>
+#include <linux/if_vlan.h>
+#include <linux/ip.h>
+#include <linux/rtnetlink.h>
+#include <linux/udp.h>
+#include <net/ip.h>
+#include <rdma/ib_addr.h>
+
+#include "mlx5sim.h"
+
+#define MAX_WAITING_FRAMES	4096
+
+/* A tag with no ID only carries a priority. */
+static u16 vlan_of(const struct sk_buff *skb)
+{
+	return (skb_vlan_tag_present(skb) ? skb_vlan_tag_get_id(skb) : 0) ?: MLX5SIM_NO_VLAN;
+}
+
+/* Whether a frame is to the RoCE port, in the form that mlx5sim_packet_parse() needs. */
+static bool is_roce(const struct sk_buff *skb, struct in6_addr *to)
+{
+	union {
+		struct { struct iphdr ip; struct udphdr udp; } v4;
+		struct { struct ipv6hdr ip; struct udphdr udp; } v6;
+	} copy;
+	const typeof(copy) *h;
+
+	if (skb->protocol == htons(ETH_P_IP)) {
+		h = skb_header_pointer(skb, 0, sizeof(copy.v4), &copy);
+		if (!h || h->v4.ip.version != IPVERSION || h->v4.ip.ihl != sizeof(h->v4.ip) / 4 ||
+		    h->v4.ip.protocol != IPPROTO_UDP || ip_is_fragment(&h->v4.ip))
+			return false;
+		ipv6_addr_set_v4mapped(h->v4.ip.daddr, to);
+		return h->v4.udp.dest == htons(ROCE_V2_UDP_DPORT);
+	}
+
+	if (skb->protocol != htons(ETH_P_IPV6))
+		return false;
+	h = skb_header_pointer(skb, 0, sizeof(copy.v6), &copy);
+	if (!h || h->v6.ip.version != 6 || h->v6.ip.nexthdr != IPPROTO_UDP)
+		return false;
+	*to = h->v6.ip.daddr;
+	return h->v6.udp.dest == htons(ROCE_V2_UDP_DPORT);
+}
+
+static unsigned int take_frame(void *priv, struct sk_buff *skb, const struct nf_hook_state *state)
+{
+	struct mlx5sim_dev *dev = priv;
+	struct mlx5sim_wire *wire = &dev->wire;
+	struct in6_addr to;
+
+	if (!is_roce(skb, &to) || skb->mac_len < ETH_HLEN)
+		return NF_ACCEPT;
+	if (!rdma_is_multicast_addr(&to) &&
+	    !mlx5sim_gids_accept(&dev->gids, &to, eth_hdr(skb)->h_dest, vlan_of(skb)))
+		return NF_ACCEPT;
+
+	skb = skb_share_check(skb, GFP_ATOMIC);
+	if (!skb || skb_queue_len_lockless(&wire->frames) >= MAX_WAITING_FRAMES ||
+	    skb_linearize(skb)) {
+		mlx5sim_count(dev, MLX5SIM_CNT_RX_OVERFLOW);
+		kfree_skb(skb);
+		return NF_STOLEN;
+	}
+
+	skb_orphan(skb);
+	skb_dst_drop(skb);
+	skb_queue_tail(&wire->frames, skb);
+	mlx5sim_task_wake_or_borrow(&wire->task);
+	return NF_STOLEN;
+}
+
+static void receive_frame(struct mlx5sim_dev *dev, struct sk_buff *skb)
+{
+	struct mlx5sim_path path = { .vlan = vlan_of(skb) };
+	struct mlx5sim_packet packet;
+	struct kvec payload;
+	const char *why;
+	int err;
+
+	mlx5sim_count(dev, MLX5SIM_CNT_RX_PACKETS);
+	err = mlx5sim_packet_parse(&packet, &path, &payload, skb->data, skb->len, &why);
+	if (err) {
+		mlx5sim_drop(dev, &packet, err == -EBADMSG ? MLX5SIM_CNT_RX_ICRC :
+			     MLX5SIM_CNT_RX_MALFORMED, why);
+		return;
+	}
+
+	memcpy(path.smac, eth_hdr(skb)->h_source, ETH_ALEN);
+	path.priority = skb_vlan_tag_present(skb) ? skb_vlan_tag_get_prio(skb) : 0;
+	path.is_multicast = rdma_is_multicast_addr(&path.dgid);
+	mlx5sim_deliver(dev, &packet);
+}
+
+/* All that are waiting: with many QPs to take turns with, a share would not keep up. */
+static void receive_frames(struct mlx5sim_task *task)
+{
+	struct mlx5sim_dev *dev = container_of(task, struct mlx5sim_dev, wire.task);
+	struct sk_buff_head batch;
+	struct sk_buff *skb;
+
+	__skb_queue_head_init(&batch);
+	spin_lock_irq(&dev->wire.frames.lock);
+	skb_queue_splice_init(&dev->wire.frames, &batch);
+	spin_unlock_irq(&dev->wire.frames.lock);
+
+	while ((skb = __skb_dequeue(&batch))) {
+		receive_frame(dev, skb);
+		consume_skb(skb);
+		cond_resched();
+	}
+}
+
+static struct sk_buff *build_frame(struct net_device *netdev, const struct mlx5sim_packet *packet,
+				   size_t size)
+{
+	const struct mlx5sim_path *path = packet->path;
+	unsigned int headroom = LL_RESERVED_SPACE(netdev);
+	struct sk_buff *skb;
+	struct ethhdr *eth;
+
+	skb = __netdev_alloc_skb(netdev, headroom + size + netdev->needed_tailroom,
+				 GFP_ATOMIC | __GFP_NOWARN);
+	if (!skb)
+		return NULL;
+
+	skb_reserve(skb, headroom);
+	skb_reset_network_header(skb);
+	mlx5sim_packet_build(packet, skb_put(skb, size));
+	skb->protocol = htons(mlx5sim_path_is_ipv4(path) ? ETH_P_IP : ETH_P_IPV6);
+
+	eth = skb_push(skb, sizeof(*eth));
+	memcpy(eth->h_dest, path->dmac, ETH_ALEN);
+	memcpy(eth->h_source, path->smac, ETH_ALEN);
+	eth->h_proto = skb->protocol;
+	if (path->vlan != MLX5SIM_NO_VLAN)
+		__vlan_hwaccel_put_tag(skb, htons(ETH_P_8021Q),
+				       path->priority << VLAN_PRIO_SHIFT | path->vlan);
+	return skb;
+}
+
+void mlx5sim_wire_send(struct mlx5sim_dev *dev, const struct mlx5sim_packet *packet)
+{
+	struct net_device *netdev = dev->wire.netdev;
+	size_t size = mlx5sim_packet_size(packet);
+	struct sk_buff *skb;
+	int status;
+
+	if (netdev && size > READ_ONCE(netdev->mtu)) {
+		mlx5sim_drop(dev, packet, MLX5SIM_CNT_TX_DROPPED, "it is above the netdev's MTU");
+		return;
+	}
+
+	skb = netdev ? build_frame(netdev, packet, size) : NULL;
+	status = skb ? dev_queue_xmit(skb) : NET_XMIT_DROP;
+	if (net_xmit_eval(status))
+		mlx5sim_drop(dev, packet, MLX5SIM_CNT_TX_DROPPED, "the netdev did not take it");
+	else
+		mlx5sim_count(dev, MLX5SIM_CNT_TX_PACKETS);
+}
+
+/* The port's active MTU, in bytes. */
+u32 mlx5sim_wire_mtu(const struct mlx5sim_dev *dev)
+{
+	const struct net_device *netdev = dev->wire.netdev;
+
+	return ib_mtu_enum_to_int((netdev ? iboe_get_mtu(READ_ONCE(netdev->mtu)) : 0) ?:
+				  IB_MTU_256);
+}
+
+int mlx5sim_wire_attach(struct mlx5sim_dev *dev, struct net_device *netdev)
+{
+	struct mlx5sim_wire *wire = &dev->wire;
+	int err;
+
+	ASSERT_RTNL();
+	if (netdev->reg_state != NETREG_REGISTERED)
+		return -ENODEV;
+
+	skb_queue_head_init(&wire->frames);
+	mlx5sim_task_init(&wire->task, &dev->engine, receive_frames);
+
+	/* Last, so that the user's own ingress rules can drop a frame. */
+	wire->hook = (struct nf_hook_ops){
+		.hook = take_frame,
+		.dev = netdev,
+		.priv = dev,
+		.pf = NFPROTO_NETDEV,
+		.hooknum = NF_NETDEV_INGRESS,
+		.priority = INT_MAX,
+	};
+	err = nf_register_net_hook(dev_net(netdev), &wire->hook);
+	if (err)
+		return err;
+
+	netdev_hold(netdev, &wire->tracker, GFP_KERNEL);
+	guard(mutex)(&dev->engine.lock);
+	wire->netdev = netdev;
+	return 0;
+}
+
+/* The netdev must still be in the namespace that it was attached in. */
+void mlx5sim_wire_detach(struct mlx5sim_dev *dev)
+{
+	struct mlx5sim_wire *wire = &dev->wire;
+	struct net_device *netdev = wire->netdev;
+
+	if (!netdev)
+		return;
+
+	nf_unregister_net_hook(dev_net(netdev), &wire->hook);
+	synchronize_net();
+
+	scoped_guard(mutex, &dev->engine.lock) {
+		wire->netdev = NULL;
+		mlx5sim_task_cancel(&wire->task);
+	}
+	skb_queue_purge(&wire->frames);
+	netdev_put(netdev, &wire->tracker);
+}
