@@ -9,10 +9,19 @@
 
 #include "av.h"
 #include "mlx5sim.h"
+#include "trace.h"
 
-static struct mlx5sim_ah *to_sim_ah(struct ib_ah *ibah)
+/* For a handle, and for a connected QP. @av is written only on success. */
+int mlx5sim_encode_address(struct mlx5sim_dev *dev, struct mlx5_av *av,
+			   const struct rdma_ah_attr *attr)
 {
-	return container_of(ibah, struct mlx5sim_ah, ibah);
+	int err = mlx5sim_av_encode(av, attr, READ_ONCE(dev->rate_support));
+
+	if (err)
+		trace_mlx5sim_ah_refused(&dev->ibdev, rdma_ah_get_static_rate(attr),
+					 rdma_ah_get_ah_flags(attr) & IB_AH_GRH ?
+					 "that is not a static rate" : "RoCE needs a GRH");
+	return err;
 }
 
 /* libmlx5 builds its own vector, and needs only the MAC from the kernel. */
@@ -39,13 +48,9 @@ int mlx5sim_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init_attr,
 	if (!mlx5sim_request_is_known(udata, 0))
 		return -EOPNOTSUPP;
 
-	err = mlx5sim_av_encode(&av, attr, to_sim_dev(ibah->device)->rate_support);
-	if (err) {
-		ibdev_dbg(ibah->device,
-			  "refused an AH of type %d with static rate %u and flags %#x\n",
-			  attr->type, attr->static_rate, attr->ah_flags);
+	err = mlx5sim_encode_address(to_sim_dev(ibah->device), &av, attr);
+	if (err)
 		return err;
-	}
 
 	if (udata && attr->type == RDMA_AH_ATTR_TYPE_ROCE) {
 		err = reply_with_mac(udata, &av);

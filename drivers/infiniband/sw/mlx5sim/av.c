@@ -120,3 +120,27 @@ void mlx5sim_av_decode(const struct mlx5_av *av, enum rdma_ah_attr_type type,
 		rdma_ah_set_dlid(attr, be16_to_cpu(av->rlid));
 	}
 }
+
+/**
+ * mlx5sim_av_to_path() - What a RoCE vector puts into a packet
+ * @av: The vector. Any bits will do.
+ * @path: Gets all that does not depend on the source GID.
+ *
+ * Context: Any.
+ * Return: The index of the source GID.
+ */
+u8 mlx5sim_av_to_path(const struct mlx5_av *av, struct mlx5sim_path *path)
+{
+	u8 code = FIELD_GET(AV_RATE, av->stat_rate_sl);
+	u32 grh = be32_to_cpu(av->grh_gid_fl);
+
+	memcpy(&path->dgid, av->rgid, sizeof(path->dgid));
+	memcpy(path->dmac, av->rmac, ETH_ALEN);
+	path->sport = av->udp_sport;
+	path->flow_label = FIELD_GET(AV_FLOW_LABEL, grh);
+	path->mbps = code ? ib_rate_to_mbps(mlx5sim_code_to_rate(code)) : 0;
+	path->priority = FIELD_GET(AV_ROCE_SL, av->stat_rate_sl);
+	path->tclass = av->tclass;
+	path->hop_limit = av->hop_limit;
+	return FIELD_GET(AV_SGID_INDEX, grh);
+}

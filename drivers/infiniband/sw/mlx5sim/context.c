@@ -1,115 +1,108 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * User contexts: the handshake with libmlx5, and its doorbell pages (UARs).
+ * User contexts: the handshake with libmlx5, and what it may map.
  */
 
-#include <linux/bitfield.h>
-#include <linux/mlx5/device.h>
+#include <linux/cleanup.h>
 #include <linux/mm.h>
 #include <rdma/mlx5-abi.h>
+#include <rdma/mlx5_user_ioctl_cmds.h>
 
-#include "mlx5sim.h"
+#define UVERBS_MODULE_NAME mlx5sim
+#include <rdma/uverbs_named_ioctl.h>
+
+#include "context.h"
 
 #define BF_REG_SIZE		512
 #define CQE_VERSION		1
 
-/* The page offset of an mmap() is a command and its argument. */
-#define MMAP_COMMAND		GENMASK(15, 8)
-#define MMAP_INDEX		GENMASK(7, 0)
-
-static struct mlx5sim_ucontext *to_sim_ucontext(struct ib_ucontext *ibucontext)
+/* Copy a request that may be shorter than ours, or longer if the rest is zero. */
+int mlx5sim_read_request(void *request, size_t size, struct ib_udata *udata)
 {
-	return container_of(ibucontext, struct mlx5sim_ucontext, ibucontext);
+	memset(request, 0, size);
+	if (!mlx5sim_request_is_known(udata, size))
+		return -EOPNOTSUPP;
+	return ib_copy_from_udata(request, udata, min(udata->inlen, size));
 }
 
-/* Older libraries send less, and newer ones retry with less if refused. */
-static int read_request(struct mlx5_ib_alloc_ucontext_req_v2 *req,
-			struct ib_udata *udata)
+/* Copy as much of a reply as there is room for. */
+int mlx5sim_reply(struct ib_udata *udata, void *reply, size_t size)
 {
-	int err;
+	return udata ? ib_copy_to_udata(udata, reply, min(udata->outlen, size)) : 0;
+}
 
-	if (udata->inlen < sizeof(struct mlx5_ib_alloc_ucontext_req))
-		return -EINVAL;
-	if (!mlx5sim_request_is_known(udata, sizeof(*req)))
-		return -EOPNOTSUPP;
-
-	err = ib_copy_from_udata(req, udata, min(udata->inlen, sizeof(*req)));
-	if (err)
-		return err;
-
-	/* The only flag asks for DEVX. The library then tries again without. */
-	if (req->flags || req->comp_mask || req->reserved0 || req->reserved1 ||
-	    req->reserved2)
-		return -EOPNOTSUPP;
-
-	if (req->total_num_bfregs > MLX5_MAX_BFREGS)
-		return -ENOMEM;
-	req->total_num_bfregs = ALIGN(req->total_num_bfregs,
-				      MLX5_NON_FP_BFREGS_PER_UAR);
-	if (req->num_low_latency_bfregs >= req->total_num_bfregs)
-		return -EINVAL;
-	return 0;
+/* No count of registers makes the library ask for each UAR as it needs it. */
+static void describe(struct mlx5_ib_alloc_ucontext_resp *resp, size_t room)
+{
+	*resp = (struct mlx5_ib_alloc_ucontext_resp){
+		.qp_tab_size = MLX5SIM_MAX_QP,
+		.bf_reg_size = BF_REG_SIZE,
+		.cache_line_size = cache_line_size(),
+		.max_sq_desc_sz = ALIGN_DOWN(MLX5SIM_MAX_SEND_WQE, MLX5_SEND_WQE_BB),
+		.max_rq_desc_sz = MLX5SIM_MAX_RECV_WQE,
+		.max_send_wqebb = MLX5SIM_MAX_WR,
+		.max_recv_wr = MLX5SIM_MAX_WR,
+		.max_srq_recv_wr = MLX5SIM_MAX_WR,
+		.num_ports = 1,
+		.response_length = min(room, sizeof(*resp)),
+		.cqe_version = CQE_VERSION,
+		.cmds_supp_uhw = MLX5_USER_CMDS_SUPP_UHW_QUERY_DEVICE |
+				 MLX5_USER_CMDS_SUPP_UHW_CREATE_AH,
+		.log_uar_size = PAGE_SHIFT,
+		.num_uars_per_page = 1,
+	};
 }
 
 int mlx5sim_alloc_ucontext(struct ib_ucontext *ibucontext,
 			   struct ib_udata *udata)
 {
 	struct mlx5sim_ucontext *ucontext = to_sim_ucontext(ibucontext);
-	struct mlx5_ib_alloc_ucontext_req_v2 req = {};
-	struct mlx5_ib_alloc_ucontext_resp resp = {
-		.bf_reg_size = BF_REG_SIZE,
-		.cache_line_size = cache_line_size(),
-		.num_ports = ibucontext->device->phys_port_cnt,
-		.response_length = min(udata->outlen, sizeof(resp)),
-		.cmds_supp_uhw = MLX5_USER_CMDS_SUPP_UHW_QUERY_DEVICE |
-				 MLX5_USER_CMDS_SUPP_UHW_CREATE_AH,
-		.log_uar_size = PAGE_SHIFT,
-		.num_uars_per_page = 1,
-		/*
-		 * The library checks a queue's size against these before it asks
-		 * the kernel, and would turn our EOPNOTSUPP into EINVAL.
-		 */
-		.qp_tab_size = 1 << 16,
-		.max_sq_desc_sz = 1024,
-		.max_rq_desc_sz = 512,
-		.max_send_wqebb = 1 << 15,
-		.max_recv_wr = 1 << 15,
-		.max_srq_recv_wr = 1 << 15,
-	};
+	struct mlx5_ib_alloc_ucontext_req_v2 req;
+	struct mlx5_ib_alloc_ucontext_resp resp;
 	int err;
 
-	err = read_request(&req, udata);
-	if (err) {
-		ibdev_dbg(ibucontext->device, "refused a context with flags %#x: %d\n",
-			  req.flags, err);
+	err = mlx5sim_read_request(&req, sizeof(req), udata);
+	if (err)
 		return err;
+
+	/* The only flag asks for DEVX. The library then tries again without. */
+	if (req.flags || req.comp_mask || req.reserved0 || req.reserved1 || req.reserved2)
+		return -EOPNOTSUPP;
+	if (!(req.lib_caps & MLX5_LIB_CAP_DYN_UAR) || req.max_cqe_version < CQE_VERSION) {
+		ibdev_dbg(ibucontext->device, "refused a libmlx5 that lacks dynamic UARs\n");
+		return -EOPNOTSUPP;
 	}
-	if (udata->outlen < offsetofend(typeof(resp), num_ports))
+	if (udata->outlen < offsetofend(typeof(resp), num_uars_per_page))
 		return -EINVAL;
 
-	/* A count here makes the library map its UARs by index. */
-	resp.tot_bfregs = req.total_num_bfregs;
-	resp.cqe_version = min(req.max_cqe_version, CQE_VERSION);
+	mutex_init(&ucontext->mmap_lock);
+	xa_init_flags(&ucontext->uars, XA_FLAGS_ALLOC);
+	xa_init_flags(&ucontext->dms, XA_FLAGS_ALLOC);
+	mutex_init(&ucontext->records_lock);
+	INIT_LIST_HEAD(&ucontext->record_pages);
 
-	ucontext->nr_uars = resp.tot_bfregs / MLX5_NON_FP_BFREGS_PER_UAR;
-	ucontext->uar = alloc_page(GFP_KERNEL_ACCOUNT | __GFP_ZERO);
-	if (!ucontext->uar)
-		return -ENOMEM;
-
-	err = ib_copy_to_udata(udata, &resp, resp.response_length);
-	if (err)
-		put_page(ucontext->uar);
-	return err;
+	describe(&resp, udata->outlen);
+	return mlx5sim_reply(udata, &resp, sizeof(resp));
 }
 
+/* For ibv_import_device(). */
+int mlx5sim_query_ucontext(struct ib_ucontext *ibucontext, struct uverbs_attr_bundle *attrs)
+{
+	struct mlx5_ib_alloc_ucontext_resp resp;
+
+	describe(&resp, sizeof(resp));
+	return uverbs_copy_to_struct_or_zero(attrs, MLX5_IB_ATTR_QUERY_CONTEXT_RESP_UCTX, &resp,
+					     sizeof(resp));
+}
+
+/* The core has destroyed every object of the context, so it holds nothing. */
 void mlx5sim_dealloc_ucontext(struct ib_ucontext *ibucontext)
 {
-	put_page(to_sim_ucontext(ibucontext)->uar);
 }
 
 /*
  * Having this op lets a link go away while programs have it open. There is
- * nothing to revoke: a mapping holds its own reference to the UAR.
+ * nothing to revoke: a mapping keeps its pages, and they then lead nowhere.
  */
 void mlx5sim_disassociate_ucontext(struct ib_ucontext *ibucontext)
 {
@@ -118,18 +111,30 @@ void mlx5sim_disassociate_ucontext(struct ib_ucontext *ibucontext)
 int mlx5sim_mmap(struct ib_ucontext *ibucontext, struct vm_area_struct *vma)
 {
 	struct mlx5sim_ucontext *ucontext = to_sim_ucontext(ibucontext);
-	unsigned long command = FIELD_GET(MMAP_COMMAND, vma->vm_pgoff);
+	u32 index = FIELD_GET(MLX5SIM_MMAP_INDEX_HIGH, vma->vm_pgoff) << 8 |
+		    FIELD_GET(MLX5SIM_MMAP_INDEX_LOW, vma->vm_pgoff);
 
-	if (command != MLX5_IB_MMAP_REGULAR_PAGE &&
-	    command != MLX5_IB_MMAP_WC_PAGE && command != MLX5_IB_MMAP_NC_PAGE)
-		return -EOPNOTSUPP;
-
-	if (vma->vm_pgoff & ~(MMAP_COMMAND | MMAP_INDEX) ||
-	    FIELD_GET(MMAP_INDEX, vma->vm_pgoff) >= ucontext->nr_uars ||
-	    vma_pages(vma) != 1 || !(vma->vm_flags & VM_SHARED))
+	if (vma->vm_pgoff >> 24 || !(vma->vm_flags & VM_SHARED))
 		return -EINVAL;
 
-	/* Whatever the library asks for, RAM has to be mapped cacheable. */
-	vm_flags_set(vma, VM_DONTEXPAND);
-	return vm_insert_page(vma, vma->vm_start, ucontext->uar);
+	guard(mutex)(&ucontext->mmap_lock);
+	switch (FIELD_GET(MLX5SIM_MMAP_COMMAND, vma->vm_pgoff)) {
+	case MLX5SIM_MMAP_UAR:
+		return mlx5sim_uar_mmap(ucontext, index, vma);
+	case MLX5_IB_MMAP_DEVICE_MEM:
+		return mlx5sim_dm_mmap(ucontext, index, vma);
+	default:
+		return -EOPNOTSUPP;
+	}
 }
+
+#define RESP_SIZE	UVERBS_ATTR_STRUCT(struct mlx5_ib_alloc_ucontext_resp, dump_fill_mkey)
+
+ADD_UVERBS_ATTRIBUTES_SIMPLE(query_context, UVERBS_OBJECT_DEVICE, UVERBS_METHOD_QUERY_CONTEXT,
+			     UVERBS_ATTR_PTR_OUT(MLX5_IB_ATTR_QUERY_CONTEXT_RESP_UCTX, RESP_SIZE,
+						 UA_MANDATORY));
+
+const struct uapi_definition mlx5sim_context_defs[] = {
+	UAPI_DEF_CHAIN_OBJ_TREE(UVERBS_OBJECT_DEVICE, &query_context),
+	{}
+};

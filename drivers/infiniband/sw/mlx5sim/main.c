@@ -12,6 +12,7 @@
 #include <linux/if_vlan.h>
 #include <linux/module.h>
 #include <linux/mutex.h>
+#include <linux/rtnetlink.h>
 #include <rdma/rdma_netlink.h>
 
 #include "mlx5sim.h"
@@ -55,10 +56,11 @@ static void mlx5sim_dealloc_driver(struct ib_device *ibdev)
 {
 	struct mlx5sim_dev *dev = to_sim_dev(ibdev);
 
-	ida_destroy(&dev->pd_ida);
-
-	guard(mutex)(&devices_lock);
-	dev->netdev = NULL;
+	scoped_guard(mutex, &devices_lock) {
+		mlx5sim_wire_detach(dev);
+		dev->netdev = NULL;
+	}
+	mlx5sim_device_stop(dev);
 	queue_work(reap_wq, &dev->reap_work);
 }
 
@@ -67,18 +69,24 @@ static const struct ib_device_ops mlx5sim_link_device_ops = {
 };
 
 /* Put a device on the list. It gets @netdev only if no other has that. */
-static int enlist(struct mlx5sim_dev *dev, const struct net_device *netdev)
+static int enlist(struct mlx5sim_dev *dev, struct net_device *netdev)
 {
+	int err = mlx5sim_engine_start(&dev->engine, netdev->name);
+
 	INIT_WORK(&dev->reap_work, reap);
 	ib_set_device_ops(&dev->ibdev, &mlx5sim_link_device_ops);
 	get_device(&dev->ibdev.dev);
 
-	guard(mutex)(&devices_lock);
-	list_add(&dev->node, &devices);
-	if (find_by_netdev(netdev))
-		return -EEXIST;
-	dev->netdev = netdev;
-	return 0;
+	rtnl_lock();
+	scoped_guard(mutex, &devices_lock) {
+		list_add(&dev->node, &devices);
+		if (!err)
+			err = find_by_netdev(netdev) ? -EEXIST : mlx5sim_wire_attach(dev, netdev);
+		if (!err)
+			dev->netdev = netdev;
+	}
+	rtnl_unlock();
+	return err;
 }
 
 static int mlx5sim_newlink(const char *name, struct net_device *netdev)
@@ -141,6 +149,8 @@ static int mlx5sim_netdev_event(struct notifier_block *nb, unsigned long event,
 	 */
 	scoped_guard(mutex, &devices_lock) {
 		dev = find_by_netdev(netdev);
+		if (dev && event == NETDEV_UNREGISTER)
+			mlx5sim_wire_detach(dev);
 		if (!dev || !ib_device_try_get(&dev->ibdev))
 			return NOTIFY_DONE;
 	}
@@ -191,6 +201,7 @@ static int __init mlx5sim_init(void)
 		return err;
 	}
 
+	mlx5sim_debugfs_init();
 	rdma_link_register(&mlx5sim_link_ops);
 	return 0;
 }
@@ -208,6 +219,7 @@ static void __exit mlx5sim_exit(void)
 		put_device(&ibdev->dev);
 	}
 
+	mlx5sim_debugfs_exit();
 	unregister_netdevice_notifier(&mlx5sim_netdev_notifier);
 	destroy_workqueue(reap_wq);
 }

@@ -1,18 +1,24 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef _MLX5SIM_H
-#define _MLX5SIM_H
+#ifndef _MLX5SIM_MLX5SIM_H
+#define _MLX5SIM_MLX5SIM_H
 
+#include <linux/hashtable.h>
 #include <linux/idr.h>
 #include <linux/mlx5/qp.h>
 #include <linux/workqueue.h>
 #include <rdma/ib_verbs.h>
 
+#include "counters.h"
+#include "engine.h"
+#include "fabric.h"
+#include "gid.h"
+#include "limits.h"
+#include "mkey.h"
+#include "verbs.h"
+#include "wire.h"
+
 /* The number of the only port. */
 #define MLX5SIM_PORT		1
-
-#define MLX5SIM_MAX_PD		65536
-/* An address vector has eight bits for the index. */
-#define MLX5SIM_MAX_GID		256
 
 /**
  * struct mlx5sim_dev - One simulated card
@@ -22,8 +28,29 @@
  *	is only compared: the core holds the reference. Protected as @node is.
  * @port_state: The state that was last announced. Protected by RTNL.
  * @reap_work: Takes an unregistered device off the list.
+ * @debugfs: Its settings.
+ * @rate_support: The mask of static rates. debugfs writes this at any time.
+ * @counters: By &enum mlx5sim_counter.
  * @pd_ida: The numbers of the protection domains.
- * @rate_support: The mask of static rates. Constant.
+ * @srq_ida: The numbers of the SRQs.
+ * @dm_used: How much of the device memory is allocated.
+ * @next_qpn: Where the search for a free number starts. Under the lock of @qps.
+ * @next_mkey: Likewise for @mkeys.
+ * @engine: The engine. Its lock protects the rest, and keeps entries in the xarrays.
+ * @wire: The netdev, for frames.
+ * @fabric: The faults.
+ * @gids: The addresses.
+ * @qps: The QPs.
+ * @qp_runs: Goes up whenever one of them runs.
+ * @cqs: The CQs.
+ * @mkeys: The memory keys.
+ * @attachments: The QPs in multicast groups.
+ * @nr_attachments: How many entries that has.
+ * @failed_qps: The user QPs that are in the error state.
+ * @failed_task: Looks for receives that are posted to those.
+ * @failed_watch_ms: How often.
+ * @source: The payload of the packet that is being sent.
+ * @sink: Where that of the one that is being received goes.
  */
 struct mlx5sim_dev {
 	struct ib_device ibdev;
@@ -31,20 +58,30 @@ struct mlx5sim_dev {
 	const struct net_device *netdev;
 	enum ib_port_state port_state;
 	struct work_struct reap_work;
+	struct dentry *debugfs;
+	u32 rate_support;
+	atomic_long_t counters[MLX5SIM_NR_COUNTERS];
 	struct ida pd_ida;
-	u16 rate_support;
-};
+	struct ida srq_ida;
+	atomic_t dm_used;
+	u32 next_qpn;
+	u32 next_mkey;
 
-/**
- * struct mlx5sim_ucontext - One open of the device by libmlx5
- * @ibucontext: The core's part.
- * @uar: The page behind all of its doorbell mappings.
- * @nr_uars: How many of those mappings it was promised.
- */
-struct mlx5sim_ucontext {
-	struct ib_ucontext ibucontext;
-	struct page *uar;
-	u32 nr_uars;
+	struct mlx5sim_engine engine;
+	struct mlx5sim_wire wire;
+	struct mlx5sim_fabric fabric;
+	struct mlx5sim_gids gids;
+	struct xarray qps;
+	u32 qp_runs;
+	struct xarray cqs;
+	struct xarray mkeys;
+	DECLARE_HASHTABLE(attachments, 8);
+	unsigned int nr_attachments;
+	struct list_head failed_qps;
+	struct mlx5sim_task failed_task;
+	unsigned int failed_watch_ms;
+	struct mlx5sim_span source;
+	struct mlx5sim_span sink;
 };
 
 struct mlx5sim_pd {
@@ -57,9 +94,42 @@ struct mlx5sim_ah {
 	struct mlx5_av av;
 };
 
+/* @umem is a user region's. @nr_pages of a fast one's @max_pages are mapped. */
+struct mlx5sim_mr {
+	struct ib_mr ibmr;
+	struct mlx5sim_mkey mkey;
+	struct ib_umem *umem;
+	size_t nr_pages;
+	size_t max_pages;
+};
+
+struct mlx5sim_mw {
+	struct ib_mw ibmw;
+	struct mlx5sim_mkey mkey;
+};
+
+/* @index is its place in @ucontext, for mmap(). */
+struct mlx5sim_dm {
+	struct ib_dm ibdm;
+	struct mlx5sim_ucontext *ucontext;
+	u32 index;
+	u32 size;
+	void *memory;
+};
+
 static inline struct mlx5sim_dev *to_sim_dev(struct ib_device *ibdev)
 {
 	return container_of(ibdev, struct mlx5sim_dev, ibdev);
+}
+
+static inline struct mlx5sim_ah *to_sim_ah(struct ib_ah *ibah)
+{
+	return container_of(ibah, struct mlx5sim_ah, ibah);
+}
+
+static inline void mlx5sim_count(struct mlx5sim_dev *dev, enum mlx5sim_counter counter)
+{
+	atomic_long_inc(&dev->counters[counter]);
 }
 
 /* Whether userspace set nothing in its request past the @known bytes. */
@@ -70,24 +140,18 @@ static inline bool mlx5sim_request_is_known(struct ib_udata *udata, size_t known
 }
 
 /* ah.c */
-int mlx5sim_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init_attr,
-		      struct ib_udata *udata);
-int mlx5sim_query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr);
-int mlx5sim_destroy_ah(struct ib_ah *ibah, u32 flags);
+int mlx5sim_encode_address(struct mlx5sim_dev *dev, struct mlx5_av *av,
+			   const struct rdma_ah_attr *attr);
 
-/* context.c */
-int mlx5sim_alloc_ucontext(struct ib_ucontext *ibucontext,
-			   struct ib_udata *udata);
-void mlx5sim_dealloc_ucontext(struct ib_ucontext *ibucontext);
-void mlx5sim_disassociate_ucontext(struct ib_ucontext *ibucontext);
-int mlx5sim_mmap(struct ib_ucontext *ibucontext, struct vm_area_struct *vma);
+/* debugfs.c */
+void mlx5sim_debugfs_init(void);
+void mlx5sim_debugfs_exit(void);
+int mlx5sim_debugfs_add(struct ib_device *ibdev);
+void mlx5sim_debugfs_remove(struct mlx5sim_dev *dev);
 
 /* device.c */
 void mlx5sim_device_init(struct mlx5sim_dev *dev, const struct net_device *netdev);
+void mlx5sim_device_stop(struct mlx5sim_dev *dev);
 enum ib_port_state mlx5sim_port_state(const struct net_device *netdev);
 
-/* pd.c */
-int mlx5sim_alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata);
-int mlx5sim_dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata);
-
-#endif /* _MLX5SIM_H */
+#endif /* _MLX5SIM_MLX5SIM_H */

@@ -136,5 +136,5 @@ static struct kunit_suite mlx5sim_rate_suite = {
 kunit_test_suite(mlx5sim_rate_suite);
 
 MODULE_DESCRIPTION("KUnit tests for mlx5sim");
-MODULE_IMPORT_NS(EXPORTED_FOR_KUNIT_TESTING);
+MODULE_IMPORT_NS("EXPORTED_FOR_KUNIT_TESTING");
 MODULE_LICENSE("GPL");
