@@ -6,11 +6,13 @@ O	?= .
 CFLAGS	?= -O2 -g
 override CFLAGS	+= -D_GNU_SOURCE -Wall -Wextra $(EXTRA_CFLAGS)
 
-all: $(O)/rate_sweep
+all: $(O)/rate_sweep $(O)/raw_wqe
 
-$(O)/%: %.c Makefile
+$(O)/raw_wqe: LDLIBS += -lmlx5
+
+$(O)/%: %.c device.h Makefile
 	@echo '  CC      $(@F)'
 	@mkdir -p $(O)
-	@$(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $< -libverbs
+	@$(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $< $(LDLIBS) -libverbs
 
 .PHONY: all

@@ -7,34 +7,12 @@
  * plain libibverbs, so it works as well on rxe or on a card.
  */
 
-#include <err.h>
-#include <errno.h>
-#include <infiniband/verbs.h>
 #include <stdbool.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+
+#include "device.h"
 
 #define NR_RATES	256
-#define PORT		1
-
-static struct ibv_context *open_device(const char *name)
-{
-	struct ibv_device **devices = ibv_get_device_list(NULL);
-	struct ibv_context *context;
-	int i = 0;
-
-	while (devices && devices[i] && strcmp(ibv_get_device_name(devices[i]), name))
-		i++;
-	if (!devices || !devices[i])
-		errx(1, "%s: no such RDMA device; see `rdma link`", name);
-
-	context = ibv_open_device(devices[i]);
-	if (!context)
-		err(1, "%s", name);
-	ibv_free_device_list(devices);
-	return context;
-}
 
 /* Returns 0 or an errno. */
 static int try_rate(struct ibv_pd *pd, struct ibv_ah_attr *attr, int rate)
@@ -67,22 +45,12 @@ static void print_group(const int *results, int first)
 
 int main(int argc, char **argv)
 {
-	struct ibv_ah_attr attr = { .is_global = 1, .port_num = PORT, .grh.hop_limit = 64 };
 	struct ibv_context *context;
-	struct ibv_gid_entry entry;
+	struct ibv_ah_attr attr;
 	int results[NR_RATES];
 	struct ibv_pd *pd;
 
-	if (argc < 2 || argc > 3)
-		errx(2, "usage: rate_sweep DEVICE [GID-INDEX]");
-	attr.grh.sgid_index = argc > 2 ? atoi(argv[2]) : 1;
-
-	context = open_device(argv[1]);
-	if (ibv_query_gid_ex(context, PORT, attr.grh.sgid_index, &entry, 0))
-		errx(1, "%s has no GID %d: is its netdev up, with an IPv4 address?", argv[1],
-		     attr.grh.sgid_index);
-	attr.grh.dgid = entry.gid;
-
+	context = open_from_arguments(argc, argv, &attr);
 	pd = ibv_alloc_pd(context);
 	if (!pd)
 		err(1, "ibv_alloc_pd");
