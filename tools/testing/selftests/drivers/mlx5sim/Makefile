@@ -1,13 +1,23 @@
 # SPDX-License-Identifier: GPL-2.0-only
 #
-# The tests need rdma-core's libraries, and iproute2. Outside a kernel tree, set
-# KSELFTEST to the selftests directory of one.
+# The tests need rdma-core's libraries and programs, iproute2, perftest and tshark.
+# Outside a kernel tree, set KSELFTEST to the selftests directory of one.
 KSELFTEST ?= ../..
 
 CFLAGS += -O2 -g -Wall -I$(KSELFTEST) $(KHDR_INCLUDES)
 LDLIBS += -libverbs -lmlx5
 
-TEST_GEN_PROGS := abi_test ah_test link_test
-LOCAL_HDRS := sim.h
+TEST_GEN_PROGS := abi_test ah_test link_test memory_test queue_test raw_test removal_test \
+		  traffic_test rxe_test fuzz_test
+TEST_PROGS := programs_test.sh rdma_core_test.py
+TEST_FILES := links.sh
+LOCAL_HDRS := ends.h linked.h pair.h raw.h sim.h traffic.h
+EXTRA_CLEAN = $(OUTPUT)/*.o
 
 include $(KSELFTEST)/lib.mk
+
+$(TEST_GEN_PROGS): $(OUTPUT)/ends.o
+$(OUTPUT)/raw_test $(OUTPUT)/fuzz_test: $(OUTPUT)/raw.o
+
+$(OUTPUT)/%.o: %.c ends.h raw.h
+	$(CC) $(CFLAGS) -c -o $@ $<

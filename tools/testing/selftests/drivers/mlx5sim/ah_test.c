@@ -10,6 +10,10 @@ TEST_SIM(only_real_static_rates_are_accepted)
 	for (int rate = 0; rate < 256; rate++) {
 		bool valid = rate == 0 || (rate >= 2 && rate <= 23);
 
+		/* 1600 Gb/s, which only some kernels have. KUnit knows which. */
+		if (rate == 25)
+			continue;
+
 		self->peer.static_rate = rate;
 		EXPECT_EQ(valid ? 0 : EINVAL, try_ah(self->pd, &self->peer))
 			TH_LOG("static_rate %d", rate);

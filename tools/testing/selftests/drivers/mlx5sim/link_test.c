@@ -3,8 +3,6 @@
  * Links: what they report, and how they come and go.
  */
 
-#include <poll.h>
-
 #include "sim.h"
 
 TEST_SIM(is_an_mlx5_device_that_owns_up_to_being_simulated)
@@ -55,19 +53,6 @@ TEST_SIM(has_one_roce_v2_port)
 	EXPECT_EQ(0xffff, pkey);
 }
 
-static bool gets_event(struct ibv_context *context, enum ibv_event_type type)
-{
-	struct pollfd fd = { .fd = context->async_fd, .events = POLLIN };
-	struct ibv_async_event event;
-
-	while (poll(&fd, 1, 30000) == 1 && !ibv_get_async_event(context, &event)) {
-		ibv_ack_async_event(&event);
-		if (event.event_type == type)
-			return true;
-	}
-	return false;
-}
-
 TEST_SIM(the_port_follows_the_carrier)
 {
 	struct ibv_port_attr port;
@@ -79,18 +64,6 @@ TEST_SIM(the_port_follows_the_carrier)
 
 	ASSERT_TRUE(sh("ip link set sim-b up"));
 	EXPECT_TRUE(gets_event(self->context, IBV_EVENT_PORT_ACTIVE));
-}
-
-TEST_SIM(queues_and_memory_are_not_supported)
-{
-	struct ibv_srq_init_attr srq = { .attr = { .max_wr = 16, .max_sge = 1 } };
-
-	EXPECT_EQ(NULL, ibv_create_cq(self->context, 16, NULL, NULL, 0));
-	EXPECT_EQ(EOPNOTSUPP, errno);
-	EXPECT_EQ(NULL, ibv_create_srq(self->pd, &srq));
-	EXPECT_EQ(EOPNOTSUPP, errno);
-	EXPECT_EQ(NULL, ibv_reg_mr(self->pd, &srq, sizeof(srq), IBV_ACCESS_LOCAL_WRITE));
-	EXPECT_EQ(EOPNOTSUPP, errno);
 }
 
 #define FAILS_WITH(command, text)	sh(command " 2>&1 | grep -q '" text "'")
@@ -117,14 +90,14 @@ TEST_SIM(can_be_deleted_while_open)
 	EXPECT_TRUE(sh("rdma link add sim0 type mlx5sim netdev sim-a"));
 }
 
-TEST_SIM(the_module_unloads_while_open_and_spares_rxe)
+TEST_SIM(the_module_unloads_with_its_links_and_spares_rxe)
 {
 	if (!sh("rdma link add sim-rxe type rxe netdev sim-a"))
 		SKIP(return, "needs the rdma_rxe module");
 
-	ASSERT_NE(NULL, ibv_create_ah(self->pd, &self->peer));
+	ASSERT_TRUE(FAILS_WITH("rmmod mlx5sim", "in use"));
+	ASSERT_EQ(0, ibv_close_device(self->context));
 	ASSERT_TRUE(sh("rmmod mlx5sim"));
-	EXPECT_NE(0, try_ah(self->pd, &self->peer));
 	EXPECT_EQ(NULL, open_link("sim0"));
 	EXPECT_TRUE(sh("ibv_devinfo -d sim-rxe >/dev/null"));
 
@@ -134,6 +107,7 @@ TEST_SIM(the_module_unloads_while_open_and_spares_rxe)
 
 TEST_SIM(three_ways_of_going_can_race)
 {
+	ASSERT_EQ(0, ibv_close_device(self->context));
 	EXPECT_TRUE(sh("for i in 1 2 3 4 5 6; do\n"
 		       "ip link add sim-c type dummy || exit\n"
 		       "rdma link add sim2 type mlx5sim netdev sim-c || exit\n"

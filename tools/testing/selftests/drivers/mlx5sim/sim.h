@@ -1,16 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The fixture of every test: the link sim0, open, on one end of a veth pair that
- * leads nowhere else. Its addresses are from the ranges kept for documentation.
+ * A fixture that carries no traffic: the link sim0, open, on one end of a veth pair
+ * that leads nowhere else. Its addresses are from the ranges kept for documentation.
  */
 #ifndef MLX5SIM_SIM_H
 #define MLX5SIM_SIM_H
 
 #include <arpa/inet.h>
 #include <errno.h>
-#include <infiniband/mlx5dv.h>
-#include <infiniband/verbs.h>
 
+#include "ends.h"
 #include "kselftest_harness.h"
 
 #define LOCAL_IPV4	"192.0.2.1"
@@ -21,40 +20,12 @@
 /* Under emulation and KASAN, each command that a test runs takes a second. */
 #define TEST_SIM(name)	TEST_F_TIMEOUT(sim, name, 300)
 
-/* Whether a shell command succeeds. */
-static inline bool sh(const char *command)
-{
-	return !system(command);
-}
-
-static inline struct ibv_context *open_link(const char *name)
-{
-	struct ibv_device **devices = ibv_get_device_list(NULL);
-	struct ibv_context *context = NULL;
-
-	for (int i = 0; devices && devices[i]; i++) {
-		if (!strcmp(ibv_get_device_name(devices[i]), name))
-			context = ibv_open_device(devices[i]);
-	}
-	ibv_free_device_list(devices);
-	return context;
-}
-
 static inline bool has_gid(struct ibv_context *context, int index)
 {
 	struct ibv_gid_entry entry;
 
 	return !ibv_query_gid_ex(context, 1, index, &entry, 0);
 }
-
-/* The core follows a netdev from work items. Evaluates to whether it came true. */
-#define EVENTUALLY(condition) ({				\
-	int tries = 600;					\
-								\
-	while (tries && !(condition))				\
-		tries -= !usleep(50000);			\
-	tries > 0;						\
-})
 
 static inline struct ibv_ah_attr address_of(const char *ip, int sgid_index)
 {

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * In place of TEST_HARNESS_MAIN: the links are slow to make, so the tests share them.
+ */
+#ifndef MLX5SIM_LINKED_H
+#define MLX5SIM_LINKED_H
+
+#include "ends.h"
+#include "kselftest_harness.h"
+
+#ifndef NEAR_DRIVER
+#define NEAR_DRIVER "mlx5sim"
+#endif
+
+int main(int argc, char **argv)
+{
+	int status;
+
+	if (geteuid())
+		ksft_exit_skip("needs root\n");
+	if (!sh("./links.sh up " NEAR_DRIVER))
+		ksft_exit_fail_msg("cannot make the links\n");
+	if (!fork())
+		exit(test_harness_run(argc, argv));
+	wait(&status);
+	return !sh("./links.sh down") || status;
+}
+
+#endif /* MLX5SIM_LINKED_H */

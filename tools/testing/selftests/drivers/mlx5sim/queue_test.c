@@ -1,0 +1,425 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Queues: their states, their doorbells, their events and their pace.
+ */
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <poll.h>
+
+#include "pair.h"
+
+static bool has_cq_event(struct end *end, int milliseconds)
+{
+	struct pollfd fd = { .fd = end->channel->fd, .events = POLLIN };
+	struct ibv_cq *cq;
+	void *context;
+
+	return poll(&fd, 1, milliseconds) == 1 && !ibv_get_cq_event(end->channel, &cq, &context);
+}
+
+static void exchange(int flags)
+{
+	struct request request;
+
+	post_recv(b, 0, 2 * GRH_SIZE);
+	prepare(&request, a, IBV_WR_SEND, 0, 1);
+	request.wr.send_flags |= flags;
+	post(a, &request);
+	if (completion(a->send_cq).status)
+		abort();
+}
+
+TEST_PAIR(one_event_for_each_request)
+{
+	OPEN();
+
+	exchange(0);
+	completion(b->recv_cq);
+	ASSERT_FALSE(has_cq_event(b, 100));
+
+	/* More rounds than the library has sequence numbers. */
+	for (int i = 0; i < 6; i++) {
+		ASSERT_EQ(0, ibv_req_notify_cq(b->recv_cq, false));
+		ASSERT_FALSE(has_cq_event(b, 20));
+		exchange(0);
+		exchange(0);
+		ASSERT_TRUE(has_cq_event(b, 30000));
+		ASSERT_FALSE(has_cq_event(b, 20));
+		completion(b->recv_cq);
+		completion(b->recv_cq);
+	}
+}
+
+/* The first request leaves the doorbell record as the library first wrote it. */
+TEST_PAIR(an_unpolled_completion_answers_one_request)
+{
+	OPEN();
+
+	exchange(0);
+	ASSERT_FALSE(has_cq_event(b, 100));
+	ASSERT_EQ(0, ibv_req_notify_cq(b->recv_cq, false));
+	ASSERT_TRUE(has_cq_event(b, 30000));
+	ASSERT_EQ(0, ibv_req_notify_cq(b->recv_cq, false));
+	EXPECT_FALSE(has_cq_event(b, 100));
+}
+
+TEST_PAIR(solicited_events)
+{
+	OPEN();
+
+	ASSERT_EQ(0, ibv_req_notify_cq(b->recv_cq, true));
+	exchange(0);
+	ASSERT_FALSE(has_cq_event(b, 100));
+	exchange(IBV_SEND_SOLICITED);
+	EXPECT_TRUE(has_cq_event(b, 30000));
+}
+
+TEST_PAIR(resizing_keeps_completions_in_order)
+{
+	uint32_t posted = 0, polled = 0;
+
+	OPEN();
+
+	for (int round = 0; round < 12; round++) {
+		for (int i = 0; i < 7; i++) {
+			post_recv(b, posted++, 0);
+			post_send(a, IBV_WR_SEND, 0, 0);
+			completion(a->send_cq);
+		}
+		ASSERT_EQ(EINVAL, ibv_resize_cq(b->recv_cq, 3));
+		ASSERT_EQ(0, ibv_resize_cq(b->recv_cq, 500));
+		ASSERT_EQ(0, ibv_resize_cq(b->recv_cq, 15 << round % 3));
+		while (polled + round % 5 < posted)
+			ASSERT_EQ(polled++, completion(b->recv_cq).wr_id);
+	}
+}
+
+TEST_PAIR(resizing_counts_what_was_just_posted)
+{
+	OPEN(.type = IBV_QPT_UC);
+
+	for (int round = 0; round < 200; round++) {
+		for (int i = 0; i < 2; i++)
+			post_send(a, IBV_WR_RDMA_WRITE, i, 0);
+		ASSERT_EQ(EINVAL, ibv_resize_cq(a->send_cq, 1));
+		for (int i = 0; i < 2; i++)
+			ASSERT_EQ(i, completion(a->send_cq).wr_id);
+	}
+}
+
+TEST_PAIR(an_overrun_stops_the_cq_and_its_qp)
+{
+	OPEN();
+
+	ASSERT_EQ(0, ibv_resize_cq(a->send_cq, 3));
+	for (int i = 0; i < 5; i++)
+		post_send(a, IBV_WR_RDMA_WRITE, i, 0);
+	EXPECT_TRUE(gets_event(a->context, IBV_EVENT_CQ_ERR));
+	EXPECT_TRUE(gets_event(a->context, IBV_EVENT_QP_FATAL));
+	for (int i = 0; i < 4; i++)
+		EXPECT_EQ(i, completion(a->send_cq).wr_id);
+	EXPECT_TRUE(stays_empty(a->send_cq));
+}
+
+TEST_PAIR(sixteen_bit_counters_wrap)
+{
+	OPEN(.type = IBV_QPT_UC);
+
+	for (int i = 0; i < 66000 / DEPTH; i++) {
+		for (int j = 0; j < DEPTH; j++) {
+			post_recv(b, j, 0);
+			post_send(a, IBV_WR_SEND, j, 0);
+		}
+		for (int j = 0; j < DEPTH; j++) {
+			ASSERT_EQ(j, completion(a->send_cq).wr_id);
+			ASSERT_EQ(j, completion(b->recv_cq).wr_id);
+		}
+	}
+}
+
+/* Far more QPs than a page has registers or a look takes in, rung in no order. */
+TEST_PAIR(no_doorbell_is_lost_among_many_qps)
+{
+	static struct ibv_qp *qps[400];
+
+	OPEN(.type = IBV_QPT_UD);
+	for (size_t i = 0; i < ARRAY_SIZE(qps); i++) {
+		qps[i] = new_qp(a);
+		connect_qp(a, qps[i], 0);
+	}
+
+	for (int round = 0; round < 100; round++) {
+		for (int i = 0; i <= round % 50; i++) {
+			a->qp = qps[random() % ARRAY_SIZE(qps)];
+			post_send(a, IBV_WR_SEND, 0, 0);
+		}
+		for (int i = 0; i <= round % 50; i++)
+			ASSERT_EQ(IBV_WC_SUCCESS, completion(a->send_cq).status);
+	}
+}
+
+TEST_PAIR(an_idle_doorbell_is_trapped_and_not_polled)
+{
+	long faults;
+
+	OPEN();
+	exchange(0);
+	faults = counter("near", "doorbell_faults");
+	ASSERT_TRUE(EVENTUALLY((exchange(0), completion(b->recv_cq),
+				counter("near", "doorbell_faults") > faults + 2)));
+}
+
+TEST_PAIR(a_failed_qp_flushes_all_that_is_posted_even_later)
+{
+	OPEN();
+
+	post_recv(a, 1, 1);
+	post_send(a, IBV_WR_SEND, 2, 1);
+	set_state(a->qp, IBV_QPS_ERR);
+	for (int id = 1; id < 6; id += 2) {
+		struct ibv_wc receive = completion(a->recv_cq), send = completion(a->send_cq);
+
+		ASSERT_TRUE(receive.wr_id == id && receive.status == IBV_WC_WR_FLUSH_ERR);
+		ASSERT_TRUE(send.wr_id == id + 1 && send.status == IBV_WC_WR_FLUSH_ERR);
+		post_recv(a, id + 2, 1);
+		post_send(a, IBV_WR_SEND, id + 3, 1);
+	}
+}
+
+TEST_PAIR(a_failed_qp_leaves_its_srq_alone)
+{
+	OPEN(.srq = true);
+
+	post_recv(b, 1, 1);
+	set_state(b->qp, IBV_QPS_ERR);
+	ASSERT_TRUE(gets_event(b->context, IBV_EVENT_QP_LAST_WQE_REACHED));
+	reconnect(a, b);
+	post_send(a, IBV_WR_SEND, 0, 1);
+	EXPECT_EQ(1, completion(b->recv_cq).wr_id);
+}
+
+TEST_PAIR(a_silent_peer_is_tried_eight_times)
+{
+	long drops = counter("near", "injected_drops");
+
+	OPEN(.timeout = 1);
+	set_knob("near", "drop_ppm", 1000000);
+	post_send(a, IBV_WR_SEND, 0, 1);
+	EXPECT_EQ(IBV_WC_RETRY_EXC_ERR, completion(a->send_cq).status);
+	EXPECT_EQ(drops + 8, counter("near", "injected_drops"));
+}
+
+TEST_PAIR(a_drained_queue_holds_its_work)
+{
+	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_SQD, .en_sqd_async_notify = true };
+
+	OPEN();
+	ASSERT_EQ(0, ibv_modify_qp(a->qp, &attr, IBV_QP_STATE | IBV_QP_EN_SQD_ASYNC_NOTIFY));
+	ASSERT_TRUE(gets_event(a->context, IBV_EVENT_SQ_DRAINED));
+	post_send(a, IBV_WR_RDMA_WRITE, 0, 1);
+	ASSERT_TRUE(stays_empty(a->send_cq));
+	set_state(a->qp, IBV_QPS_RTS);
+	EXPECT_EQ(IBV_WC_SUCCESS, completion(a->send_cq).status);
+}
+
+/* The write changes what the read fetches, and only the fence holds it back. */
+TEST_PAIR(a_fence_waits_for_a_read)
+{
+	struct request write;
+
+	OPEN();
+	memset(a->buffer, 0, BUFFER_SIZE);
+	prepare(&write, a, IBV_WR_RDMA_WRITE, BUFFER_SIZE - 1, 1);
+	write.wr.wr.rdma.remote_addr--;
+	write.wr.send_flags |= IBV_SEND_FENCE;
+	set_state(a->qp, IBV_QPS_SQD);
+	post_send(a, IBV_WR_RDMA_READ, 0, BUFFER_SIZE - 1);
+	post(a, &write);
+	set_state(a->qp, IBV_QPS_RTS);
+
+	ASSERT_EQ(IBV_WC_SUCCESS, completion(a->send_cq).status);
+	ASSERT_EQ(IBV_WC_SUCCESS, completion(a->send_cq).status);
+	EXPECT_TRUE(is_untouched(a->buffer, BUFFER_SIZE - 1));
+	EXPECT_EQ(0, b->buffer[BUFFER_SIZE - 2]);
+}
+
+TEST_PAIR(datagrams_that_do_not_fit_or_do_not_match)
+{
+	long unwanted = counter("near", "rx_unwanted");
+	struct request request;
+
+	OPEN(.type = IBV_QPT_UD);
+
+	post_recv(b, 0, GRH_SIZE + 9);
+	prepare(&request, a, IBV_WR_SEND, 0, 1);
+	request.wr.wr.ud.remote_qkey++;
+	post(a, &request);
+	ASSERT_EQ(IBV_WC_SUCCESS, completion(a->send_cq).status);
+	ASSERT_EQ(unwanted + 1, counter("near", "rx_unwanted"));
+
+	post_send(a, IBV_WR_SEND, 0, 10);
+	ASSERT_EQ(IBV_WC_SUCCESS, completion(a->send_cq).status);
+	ASSERT_EQ(IBV_WC_LOC_LEN_ERR, completion(b->recv_cq).status);
+	ASSERT_TRUE(is_untouched(b->buffer, BUFFER_SIZE));
+
+	post_send(a, IBV_WR_SEND, 0, MTU + 1);
+	ASSERT_EQ(IBV_WC_LOC_LEN_ERR, completion(a->send_cq).status);
+	ASSERT_EQ(IBV_QPS_SQE, state_of(a->qp));
+	set_state(a->qp, IBV_QPS_RTS);
+	exchange(0);
+	EXPECT_EQ(IBV_WC_SUCCESS, completion(b->recv_cq).status);
+}
+
+TEST_PAIR(uc_loses_whole_messages_and_the_same_ones_for_a_seed)
+{
+	uint64_t arrived[3] = {};
+
+	OPEN(.type = IBV_QPT_UC);
+	fill(a->buffer, BUFFER_SIZE, 1);
+	set_knob("near", "drop_ppm", 150000);
+
+	for (int run = 0; run < 3; run++) {
+		set_knob("near", "seed", run == 2);
+		post_recv(b, 0, 3 * MTU);
+		for (int i = 0; i < 64; i++) {
+			struct ibv_wc wc;
+
+			post_send(a, IBV_WR_SEND, i * MTU, 3 * MTU);
+			completion(a->send_cq);
+			if (!ibv_poll_cq(b->recv_cq, 1, &wc))
+				continue;
+			ASSERT_EQ(0, memcmp(b->buffer, a->buffer + i * MTU, 3 * MTU));
+			arrived[run] |= 1ULL << i;
+			post_recv(b, 0, 3 * MTU);
+		}
+		reconnect(a, b);
+	}
+	EXPECT_TRUE(arrived[0] && ~arrived[0]);
+	EXPECT_EQ(arrived[0], arrived[1]);
+	EXPECT_NE(arrived[0], arrived[2]);
+}
+
+TEST_PAIR(a_group_reaches_members_on_both_links)
+{
+	struct ibv_ah_attr group;
+	struct request request;
+
+	OPEN(OVER_THE_WIRE, .type = IBV_QPT_UD);
+	group = a->address;
+	inet_pton(AF_INET6, "::ffff:233.252.0.1", &group.grh.dgid);
+	prepare(&request, a, IBV_WR_SEND, 0, 5);
+	request.wr.wr.ud.ah = ibv_create_ah(a->pd, &group);
+	request.wr.wr.ud.remote_qpn = 0xffffff;
+
+	for (struct end *end = a; end <= b; end++) {
+		ASSERT_EQ(0, ibv_attach_mcast(end->qp, &group.grh.dgid, 0));
+		post_recv(end, MTU, MTU);
+		post_recv(end, MTU, MTU);
+	}
+	post(a, &request);
+	EXPECT_EQ(GRH_SIZE + 5, completion(a->recv_cq).byte_len);
+	EXPECT_EQ(GRH_SIZE + 5, completion(b->recv_cq).byte_len);
+
+	ASSERT_EQ(0, ibv_detach_mcast(b->qp, &group.grh.dgid, 0));
+	post(a, &request);
+	EXPECT_EQ(GRH_SIZE + 5, completion(a->recv_cq).byte_len);
+	EXPECT_TRUE(stays_empty(b->recv_cq));
+}
+
+/* Returns the rate that is then in effect, or minus an errno. */
+static int try_rate_at_rtr(int rate)
+{
+	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_INIT, .port_num = 1,
+				    .path_mtu = IBV_MTU_1024, .ah_attr = a->address };
+	struct ibv_qp_init_attr init_attr;
+	int error;
+
+	set_state(a->qp, IBV_QPS_RESET);
+	ibv_modify_qp(a->qp, &attr,
+		      IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS);
+	attr.qp_state = IBV_QPS_RTR;
+	attr.ah_attr.static_rate = rate;
+	error = ibv_modify_qp(a->qp, &attr, IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU |
+			      IBV_QP_DEST_QPN | IBV_QP_RQ_PSN) ?:
+		ibv_query_qp(a->qp, &attr, IBV_QP_AV, &init_attr);
+	return error ? -error : attr.ah_attr.static_rate;
+}
+
+TEST_PAIR(a_qp_takes_the_rates_that_a_handle_does)
+{
+	OPEN(.type = IBV_QPT_UC);
+
+	for (int rate = 0; rate < 256; rate++) {
+		struct ibv_ah_attr attr = a->address;
+
+		attr.static_rate = rate;
+		if (ibv_create_ah(a->pd, &attr)) {
+			ASSERT_LE(0, try_rate_at_rtr(rate));
+		} else {
+			ASSERT_EQ(-EINVAL, try_rate_at_rtr(rate));
+			ASSERT_EQ(IBV_QPS_INIT, state_of(a->qp));
+		}
+	}
+
+	EXPECT_EQ(IBV_RATE_100_GBPS, try_rate_at_rtr(IBV_RATE_100_GBPS));
+	set_knob("near", "rate_support", 1 << 8 | 1 << 12);
+	EXPECT_EQ(IBV_RATE_40_GBPS, try_rate_at_rtr(IBV_RATE_100_GBPS));
+}
+
+TEST_PAIR(a_rate_cannot_change_in_rts)
+{
+	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_RTS };
+
+	OPEN(.static_rate = IBV_RATE_10_GBPS);
+	attr.ah_attr = a->address;
+	attr.ah_attr.static_rate = IBV_RATE_40_GBPS;
+	EXPECT_EQ(EINVAL, ibv_modify_qp(a->qp, &attr, IBV_QP_STATE | IBV_QP_AV));
+	exchange(0);
+}
+
+/* A busy machine can only make it slower. "make bench" shows how close it comes. */
+TEST_PAIR(nothing_is_sent_above_its_rate)
+{
+	const double least = 63 * MTU * 8 / (2.5e9 / 2000);
+	const enum ibv_wr_opcode opcodes[] = { IBV_WR_RDMA_WRITE, IBV_WR_RDMA_READ };
+	double start;
+
+	set_knob("near", "time_scale", 2000);
+	OPEN(.static_rate = IBV_RATE_2_5_GBPS);
+	for (size_t i = 0; i < ARRAY_SIZE(opcodes); i++) {
+		start = seconds();
+		post_send(a, opcodes[i], 0, 64 * MTU);
+		ASSERT_EQ(IBV_WC_SUCCESS, completion(a->send_cq).status);
+		EXPECT_TRUE(seconds() - start > least);
+	}
+
+	OPEN(.static_rate = IBV_RATE_2_5_GBPS, .type = IBV_QPT_UD);
+	start = seconds();
+	for (int i = 0; i < 64; i++)
+		post_send(a, IBV_WR_SEND, 0, MTU);
+	for (int i = 0; i < 64; i++)
+		ASSERT_EQ(IBV_WC_SUCCESS, completion(a->send_cq).status);
+	EXPECT_TRUE(seconds() - start > least);
+}
+
+#define TRACING "/sys/kernel/tracing/"
+
+TEST_PAIR(refusals_are_traced_and_counted)
+{
+	struct request request;
+
+	ASSERT_TRUE(sh(": >" TRACING "trace; echo 1 >" TRACING "events/mlx5sim/enable"));
+	OPEN();
+	a->address.static_rate = 99;
+	ASSERT_EQ(NULL, ibv_create_ah(a->pd, &a->address));
+	prepare(&request, a, IBV_WR_SEND, 0, 1);
+	request.sges[0].addr--;
+	post(a, &request);
+	ASSERT_EQ(IBV_WC_LOC_PROT_ERR, completion(a->send_cq).status);
+
+	ASSERT_TRUE(sh("echo 0 >" TRACING "events/mlx5sim/enable"));
+	EXPECT_TRUE(sh("grep -q 'ah_refused: near static_rate=99: .*not a' " TRACING "trace"));
+	EXPECT_TRUE(sh("grep -q 'wqe_refused: near .* send wqe=0: the range' " TRACING "trace"));
+	EXPECT_TRUE(sh("rdma statistic show link near/1 | grep -q 'req_cqe_error [1-9]'"));
+}
