@@ -1,0 +1,1 @@
+../pacunwind/harness.py
