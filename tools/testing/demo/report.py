@@ -3,6 +3,7 @@
 
 import subprocess
 import sys
+import textwrap
 from collections import Counter
 from pathlib import Path
 
@@ -64,6 +65,22 @@ def print_rates(results: Path) -> None:
         print(f"  {driver + ', through ' + library:<26} {';  '.join(groups)}")
 
 
+def print_traffic(results: Path) -> None:
+    print("\nTraffic on mlx5sim, through libmlx5. The times are an emulator's:")
+    for transport in "ud", "rc":
+        last = (results / f"{transport}.pingpong").read_text().splitlines()[-1]
+        print(f"  {'ibv_' + transport + '_pingpong':<26} {last}")
+    print(f"  {'raw_wqe, by mlx5dv':<26} {(results / 'raw_wqe.out').read_text().strip()}")
+
+
+def print_misread(results: Path) -> None:
+    finding = (results / "bpflens.out").read_text().split("\n\n")[0]
+    values = dict(line.split() for line in (results / "bpftry.out").read_text().splitlines())
+    print("\nbpflens, on a BPF program that the verifier accepts:")
+    print(textwrap.indent(finding, "  "))
+    print(f"  It really read {values['length']}, and with the fix {values['length_fixed']}.")
+
+
 def main(results: Path, out: Path) -> None:
     ours: list[Stack] = []
 
@@ -83,6 +100,8 @@ def main(results: Path, out: Path) -> None:
     print("\ndepth: user frames, on average.  hold main: start-up and other threads cannot.")
     print("exact: equal, frame for frame, to the program's own record, if it keeps one.")
     print_rates(results)
+    print_traffic(results)
+    print_misread(results)
 
     if not ours:
         sys.exit("perf took no sample: the program has to run for a millisecond or more.")
