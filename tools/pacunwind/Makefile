@@ -13,7 +13,8 @@ endif
 CFLAGS	?= -O2 -g
 override CFLAGS   += -std=gnu11 -Wall -Wextra -Wshadow -Wmissing-prototypes $(EXTRA_CFLAGS)
 override CPPFLAGS += -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64
-override CPPFLAGS += -I../../include/uapi -MMD -MP
+# In a kernel tree, the headers beside ours are not fit for userspace.
+override CPPFLAGS += -idirafter ../../include/uapi -MD -MP
 override LDLIBS   += -ldw -lelf -ljansson
 
 objects := $(patsubst %.c,$(O)/%.o,$(wildcard *.c))
@@ -33,6 +34,8 @@ install: $(O)/pacunwind
 	install -D -t '$(DESTDIR)$(bindir)' $<
 	sed 's|@bindir@|$(bindir)|' pacunwind.service >$(O)/unit
 	install -D -m 644 $(O)/unit '$(DESTDIR)$(unitdir)/pacunwind.service'
+	install -D -m 644 completion.bash \
+		'$(DESTDIR)$(prefix)/share/bash-completion/completions/pacunwind'
 
 clean:
 	$(RM) $(O)/pacunwind $(O)/unit $(objects) $(objects:.o=.d)
