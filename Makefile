@@ -9,6 +9,10 @@ prefix	?= /usr/local
 
 MAKEFLAGS += --no-print-directory
 
+# kbuild has an O of its own, which it takes only from the command line.
+MAKEOVERRIDES := $(filter-out O=%,$(MAKEOVERRIDES))
+export O
+
 # Build for whatever the kernel in KDIR was built for, unless told otherwise.
 override KDIR := $(or $(wildcard $(KDIR)),$(KDIR))
 kernel_has = $(shell grep -sx 'CONFIG_$(1)=y' '$(KDIR)/.config')
@@ -26,7 +30,7 @@ endif
 USER_CC	:= $(if $(filter default,$(origin CC)),$(CROSS_COMPILE)gcc,$(CC))
 target	= $(shell $(USER_CC) -dumpmachine 2>/dev/null)
 objects	= $(abspath $(O))/$(target)
-kbuild	= $(MAKE) -C '$(KDIR)' O= M='$(abspath $(O))/kbuild'
+kbuild	= $(MAKE) -C '$(KDIR)' M='$(abspath $(O))/kbuild'
 
 # $(call user_make,DIRECTORY): a make of tools or samples.
 user_make = $(MAKE) -C $(1) O='$(objects)/$(1)' CC='$(USER_CC)'
@@ -36,25 +40,40 @@ links = $(shell echo 'int main(void) { return 0; }' | \
 	$(USER_CC) $(CPPFLAGS) $(LDFLAGS) -include $(1) -x c - -o /dev/null -l$(2) 2>/dev/null && echo y)
 needs = $(USER_CC) with Debian's $(addsuffix $(if $(CROSS_COMPILE),:$(ARCH)),$(1))
 
-have_tool_libs	= $(and $(call links,elfutils/libdw.h,dw),$(call links,jansson.h,jansson))
-no_tool_libs	= the pacunwind tool needs $(call needs,libdw-dev libjansson-dev)
+TOOLS		:= pacunwind bpflens
+pacunwind_dir	:= tools/pacunwind
+bpflens_dir	:= tools/bpf/bpflens
+CLANG		?= clang-19
+
+have_jansson	= $(call links,jansson.h,jansson)
+have_libbpf	= $(call links,bpf/libbpf.h,bpf)
+can_pacunwind	= $(and $(have_jansson),$(call links,elfutils/libdw.h,dw))
+no_pacunwind	= the pacunwind tool needs $(call needs,libdw-dev libjansson-dev)
+can_bpflens	= $(and $(have_jansson),$(have_libbpf),$(call links,archive.h,:libarchive.so.13))
+no_bpflens	= bpflens needs $(call needs,libbpf-dev libarchive-dev libjansson-dev)
 have_ibverbs	= $(call links,infiniband/verbs.h,ibverbs)
-no_ibverbs	= the mlx5sim sample needs $(call needs,libibverbs-dev)
+no_ibverbs	= the mlx5sim samples need $(call needs,libibverbs-dev)
+have_bpf	= $(and $(have_libbpf),$(shell command -v '$(CLANG)'))
+no_bpf		= the bpflens samples need $(CLANG), and $(call needs,libbpf-dev)
 
 # Someone who wants only the modules should not have to install libraries.
 all:
-	@$(if $(have_tool_libs),$(MAKE) tools,echo "Not building a tool: $(no_tool_libs)")
-	@$(MAKE) samples modules
+	@$(foreach tool,$(TOOLS),$(if $(can_$(tool)),$(MAKE) $(tool),\
+		echo "Not building a tool: $(no_$(tool))") &&) $(MAKE) samples modules
 
-tools:
-	$(if $(have_tool_libs),,$(error $(no_tool_libs)))
-	@$(call user_make,tools/pacunwind)
-	@install -CD -t '$(O)/bin' '$(objects)/tools/pacunwind/pacunwind'
+tools: $(TOOLS)
+
+$(TOOLS):
+	$(if $(can_$@),,$(error $(no_$@)))
+	@+$(call user_make,$($@_dir))
+	@install -CD -t '$(O)/bin' '$(objects)/$($@_dir)/$@'
 
 samples:
 	@$(if $(filter aarch64%,$(target)),$(call user_make,samples/pacunwind))
 	@$(if $(have_ibverbs),$(call user_make,samples/mlx5sim),\
 		echo "Not building a sample: $(no_ibverbs)")
+	@$(if $(have_bpf),$(call user_make,samples/bpflens) CLANG='$(CLANG)',\
+		echo "Not building a sample: $(no_bpf)")
 
 # kbuild writes beside the sources, so give it a tree of links to them. It does
 # not notice a change of kernel, so start afresh after one.
@@ -70,21 +89,23 @@ modules:
 		echo "$$id" >'$(O)/kbuild/kernel'; \
 	fi
 	@find '$(O)/kbuild' -xtype l -delete
-	@find Kbuild compat drivers include -type f ! -name '*.mod.c' \
+	@find Kbuild compat drivers include samples/bpflens -type f ! -name '*.mod.c' \
 		\( -name '*.[ch]' -o -name Makefile -o -name Kbuild \) | \
 	while read -r file; do \
 		[ -e "$(O)/kbuild/$$file" ] || { mkdir -p "$(O)/kbuild/$$(dirname $$file)" && \
 			ln -s "$(CURDIR)/$$file" "$(O)/kbuild/$$file"; } || exit; \
 	done
 	@$(kbuild) modules
+	@cp '$(KDIR)/include/config/kernel.release' '$(O)/modules/release'
 	@find '$(O)/kbuild' -name '*.ko' -exec cp -pt '$(O)/modules' {} +
 
 install: all
 	$(if $(CROSS_COMPILE),$(if $(DESTDIR),,$(error this is a cross build: set DESTDIR \
 		to the root of the system that will run it)))
 	@$(kbuild) INSTALL_MOD_PATH='$(DESTDIR)' DEPMOD=true modules_install
-	PATH=$$PATH:/sbin depmod -b '$(DESTDIR)/' "$$($(MAKE) -sC '$(KDIR)' O= kernelrelease)"
-	@$(if $(have_tool_libs),$(call user_make,tools/pacunwind) prefix='$(prefix)' install)
+	PATH=$$PATH:/sbin depmod -b '$(DESTDIR)/' "$$(cat '$(O)/modules/release')"
+	@$(foreach tool,$(TOOLS),$(if $(can_$(tool)),\
+		$(call user_make,$($(tool)_dir)) prefix='$(prefix)' install &&)) true
 
 # These two are the user's text, for a shell and a pattern. make must not expand them.
 override CMD	:= $(value CMD)
@@ -98,10 +119,13 @@ run:
 	@'$(TOP)/tools/testing/demo/demo'
 
 test:
-	@'$(TOP)/tools/testing/run-tests' kselftest lint host fuzz kunit
+	@'$(TOP)/tools/testing/run-tests' kselftest lint host fuzz kunit patches differential
 
 lint kunit kselftest stress:
 	@'$(TOP)/tools/testing/run-tests' $@
+
+test-kernels:
+	@'$(TOP)/tools/testing/run-tests' kernels
 
 fuzz:
 	@FUZZ_SECONDS=$${FUZZ_SECONDS:-300} '$(TOP)/tools/testing/run-tests' fuzz
@@ -109,26 +133,50 @@ fuzz:
 bench:
 	@'$(TOP)/tools/testing/bench/bench'
 
+override KSRC := $(value KSRC)
+export KSRC
+
+patches:
+	@'$(TOP)/tools/upstream/patches'
+
+check-patches:
+	@'$(TOP)/tools/testing/run-tests' upstream
+
+docs deb:
+	@'$(TOP)/tools/dist/dist' $@
+
+check-deb: deb
+	@'$(TOP)/tools/testing/run-tests' deb
+
 clean:
 	rm -rf '$(TOP)/build' '$(TOP)/out'
 
 define HELP
 In a VM, with everything fetched for you:
-  make run                    profile two programs, and sweep mlx5's static rates
+  make run                    profile, run RDMA on a simulated mlx5, catch a BPF misread
   make run CMD='./prog ARG'   profile your own arm64 program, from this folder
   make test                   lint, the host's tests, KUnit and the kselftests
   make lint                   checkpatch, sparse, W=1, shellcheck and mypy
   make kunit [FILTER=GLOB]    the KUnit suites, or those that match
   make kselftest [FILTER=RE]  the kselftests, or those that match
-  make stress                 ten minutes of ill treatment for pacunwind
-  make fuzz                   ten minutes of libFuzzer on its compiler and its walk
-  make bench                  what it costs, and how complete it is, beside stock perf
+  make test-kernels           all the kselftests on the other kernels, and on amd64
+  make stress                 ten minutes of ill treatment for each module
+  make fuzz                   five minutes of libFuzzer on each parser
+  make bench                  pacunwind beside perf, mlx5sim beside rxe, and bpflens
   tools/testing/vm/vm --help  a shell or a command in that VM
 
+For upstream and for distributions, also with everything fetched:
+  make patches [KSRC=DIR]     four series in out/patches, for the newest kernel or DIR
+  make check-patches          apply, build and run them in a scratch tree; takes KSRC too
+  make deb                    a DKMS package and the tools' packages, in out/deb
+  make check-deb              install those in a guest, and use them
+  make docs                   the manual as HTML and as man pages, in out/docs
+
 For your own kernel, with your own compiler and no download:
-  make [KDIR=DIR]             build/modules/*.ko, build/bin/pacunwind and the samples
+  make [KDIR=DIR]             build/modules/*.ko, the tools in build/bin, and the samples
   make modules|tools|samples  one of those
-  make install [DESTDIR=DIR]  install the modules and the tool
+  make pacunwind|bpflens      one of the tools
+  make install [DESTDIR=DIR]  install the modules and the tools
   ARCH, CROSS_COMPILE and LLVM follow from KDIR unless you set them.
 
   make clean                  remove build/ and out/; downloads stay in the cache
@@ -137,4 +185,6 @@ endef
 help:
 	@$(info $(HELP)):
 
-.PHONY: all tools samples modules install run test lint kunit kselftest stress fuzz bench clean help
+.PHONY: all tools $(TOOLS) samples modules install
+.PHONY: patches check-patches docs deb check-deb
+.PHONY: run test test-kernels lint kunit kselftest stress fuzz bench clean help

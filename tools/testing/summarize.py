@@ -40,7 +40,11 @@ def read(log: Path) -> Iterator[tuple[str, str, Test]]:
     text = log.read_text(errors="replace")
     for document in HEADER.split(text)[1:]:
         with mock.patch("kunit_parser.stdout", Printer(io.StringIO())):
-            top = kunit_parser.parse_run_tests(nest(document).splitlines())
+            try:
+                top = kunit_parser.parse_run_tests(nest(document).splitlines())
+            except ValueError:
+                yield "failed", f"{log.stem}: a program ended before its last result", Test()
+                continue
         top.name = ""
         yield from results(top, f"{log.stem}:")
 
