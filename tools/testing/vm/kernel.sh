@@ -64,6 +64,13 @@ select_own_kernel()
 		[ -e "$1/$file" ] || die "$1 has no $file. Run \"make Image modules\" there."
 	done
 
+	# The tree of "make check-patches" was built in the sandbox, and has its paths.
+	if [[ $1 == "$BUILD"/* ]]; then
+		KERNEL_BINDS=()
+		select_built_tree "/build${1#"$BUILD"}"
+		return
+	fi
+
 	# A tree that was built with O= refers to its source by absolute path.
 	select_built_tree "$1"
 	KERNEL_BINDS=(--ro-bind "$1" "$1")
