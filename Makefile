@@ -119,7 +119,7 @@ run:
 	@'$(TOP)/tools/testing/demo/demo'
 
 test:
-	@'$(TOP)/tools/testing/run-tests' kselftest lint host fuzz kunit patches differential
+	@'$(TOP)/tools/testing/run-tests' test
 
 lint kunit kselftest stress:
 	@'$(TOP)/tools/testing/run-tests' $@
