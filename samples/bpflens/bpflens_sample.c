@@ -43,7 +43,10 @@ static struct bpflens_same same = {
 	.number = 1, .letter = 'b', .first = 1, .middle = 42, .last = 1,
 };
 
-__bpf_kfunc_start_defs();
+/* No C calls these. The prototypes are for sparse. */
+struct bpflens_bitfields *bpflens_get_bitfields(void);
+struct bpflens_changed *bpflens_get_changed(void);
+struct bpflens_same *bpflens_get_same(void);
 
 __bpf_kfunc struct bpflens_bitfields *bpflens_get_bitfields(void)
 {
@@ -59,8 +62,6 @@ __bpf_kfunc struct bpflens_same *bpflens_get_same(void)
 {
 	return &same;
 }
-
-__bpf_kfunc_end_defs();
 
 BTF_KFUNCS_START(bpflens_kfunc_ids)
 BTF_ID_FLAGS(func, bpflens_get_bitfields)
