@@ -159,7 +159,7 @@ In a VM, with everything fetched for you:
   make lint                   checkpatch, sparse, W=1, shellcheck and mypy
   make kunit [FILTER=GLOB]    the KUnit suites, or those that match
   make kselftest [FILTER=RE]  the kselftests, or those that match
-  make test-kernels           all the kselftests on the other kernels, and on amd64
+  make test-kernels           more of the kselftests on the other kernels, and on amd64
   make stress                 ten minutes of ill treatment for each module
   make fuzz                   five minutes of libFuzzer on each parser
   make bench                  pacunwind beside perf, mlx5sim beside rxe, and bpflens
