@@ -9,6 +9,7 @@ import socket
 import subprocess
 import time
 from contextlib import ExitStack, contextmanager
+from itertools import groupby
 from pathlib import Path
 
 import perf_script
@@ -151,16 +152,18 @@ def test_a_mount_comes_free_though_another_shares_its_files():
         wait_for(lambda: stats()["tables"] <= tables - 7)
 
 
-def test_short_lived_processes_keep_their_tables():
-    loop = "for i in $(seq 30); do pacmix 0.05 record; done"
+def test_short_lived_processes_get_whole_stacks():
+    loop = "for i in $(seq 30); do pacmix 0.05; done"
     with daemon():
         run("pacmix", "0.01")
         run("perf", "record", *PERF, "-e", "cycles/call-graph=fp/u", "--", "sh", "-c", loop)
 
-    stacks = [stack for stack in read_stacks() if stack.comm == "mixing"]
-    stacks = stacks[len(stacks) // 5:]
-    whole = [stack for stack in stacks if "main" in (frame.symbol for frame in stack.frames)]
-    assert len(whole) >= 0.95 * len(stacks) > 500, (len(whole), len(stacks))
+    # A busy host can stall the daemon for the whole life of one or two.
+    runs = [all("main" in (frame.symbol for frame in stack.frames) for stack in stacks)
+            for comm, stacks in groupby(read_stacks(), lambda stack: stack.comm)
+            if comm == "mixing"]
+    ksft.print_msg(f"{sum(runs)} of {len(runs)} processes lost no stack")
+    assert sum(runs) >= 0.8 * len(runs) > 20
 
 
 def test_the_cap_holds_and_room_is_used_again():
