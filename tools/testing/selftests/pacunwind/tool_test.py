@@ -2,15 +2,17 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """The commands of the pacunwind tool that need the module."""
 
+import fcntl
 import os
 import re
 import shutil
 import signal
 import struct
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
-from harness import main, run, wait_for
+from harness import background, main, run, wait_for
 from lib import HAS_PAC, PERF, copy_pacmix, require_guest, stats
 
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
@@ -114,24 +116,26 @@ def test_nothing_stays_pinned_after_sigkill():
     assert stats()["tables"] == 0
 
 
+def paths_with_tables():
+    """By PACUNWIND_IOC_NEXT_TABLE, since no command lists them."""
+    info = bytearray(8 + 17 * 16 + 4096)
+    with open("/dev/pacunwind", "rb") as device, suppress(FileNotFoundError):
+        while True:
+            fcntl.ioctl(device, 3 << 30 | len(info) << 16 | 0xB905, info)
+            yield info[-4096:].split(b"\0")[0].decode()
+
+
 def test_a_library_with_no_name_gets_a_table():
     program = """if True:
-        import ctypes, json, os, subprocess, sys, time
-        def tables():
-            time.sleep(1)
-            return json.loads(subprocess.check_output(["pacunwind", "stats", "--json"]))["tables"]
-        tables()
-        before = tables()
+        import ctypes, os, signal, sys
         fd = os.memfd_create("library")
         os.write(fd, open(sys.argv[1], "rb").read())
         ctypes.CDLL(f"/proc/self/fd/{fd}")
         os.close(fd)
-        for _ in range(30):
-            if tables() == before + 1:
-                sys.exit(0)
-        sys.exit("no table came")"""
+        signal.pause()"""
     library = Path(shutil.which("pacmix")).with_name("libpacmix_plain.so")
-    run("pacunwind", "run", "--", "python3", "-c", program, library)
+    with background("pacunwind", "run", "--", "python3", "-c", program, library):
+        wait_for(lambda: "/memfd:library (deleted)" in list(paths_with_tables()))
 
 
 def test_doctor():
