@@ -10,8 +10,8 @@ LDLIBS += -libverbs -lmlx5
 TEST_GEN_PROGS := abi_test ah_test link_test memory_test queue_test raw_test removal_test \
 		  traffic_test rxe_test fuzz_test
 TEST_PROGS := programs_test.sh rdma_core_test.py
-TEST_FILES := links.sh
-LOCAL_HDRS := ends.h linked.h pair.h raw.h sim.h traffic.h
+TEST_FILES := links.sh needs.sh
+LOCAL_HDRS := ends.h linked.h needs.h pair.h raw.h sim.h traffic.h
 EXTRA_CLEAN = $(OUTPUT)/*.o
 
 include $(KSELFTEST)/lib.mk

@@ -164,4 +164,4 @@ TEST_SIM(bad_qp_requests)
 	EXPECT_QP(EOPNOTSUPP, flags, good.flags | MLX5_QP_FLAG_TYPE_DCI);
 }
 
-TEST_HARNESS_MAIN
+MAIN_THAT_NEEDS("basics")

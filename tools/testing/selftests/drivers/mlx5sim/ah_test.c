@@ -98,4 +98,4 @@ TEST_SIM(refusals_leak_no_reference)
 	ASSERT_TRUE(EVENTUALLY(!ibv_query_gid_ex(self->context, 1, GID_IPV4, &entry, 0)));
 }
 
-TEST_HARNESS_MAIN
+MAIN_THAT_NEEDS("basics")

@@ -12,6 +12,8 @@ TEST_SIM(is_an_mlx5_device_that_owns_up_to_being_simulated)
 	struct ibv_device_attr_ex attr;
 	struct mlx5dv_context dv = {};
 
+	NEEDS("ibv_devinfo");
+
 	EXPECT_TRUE(mlx5dv_is_supported(device));
 	EXPECT_NE(NULL, mlx5dv_open_device(device, &no_devx));
 	EXPECT_EQ(NULL, mlx5dv_open_device(device, &devx));
@@ -92,9 +94,9 @@ TEST_SIM(can_be_deleted_while_open)
 
 TEST_SIM(the_module_unloads_with_its_links_and_spares_rxe)
 {
-	if (!sh("rdma link add sim-rxe type rxe netdev sim-a"))
-		SKIP(return, "needs the rdma_rxe module");
+	NEEDS("unloading rdma_rxe.ko ibv_devinfo");
 
+	ASSERT_TRUE(sh("rdma link add sim-rxe type rxe netdev sim-a"));
 	ASSERT_TRUE(FAILS_WITH("rmmod mlx5sim", "in use"));
 	ASSERT_EQ(0, ibv_close_device(self->context));
 	ASSERT_TRUE(sh("rmmod mlx5sim"));
@@ -107,6 +109,8 @@ TEST_SIM(the_module_unloads_with_its_links_and_spares_rxe)
 
 TEST_SIM(three_ways_of_going_can_race)
 {
+	NEEDS("unloading dummy.ko");
+
 	ASSERT_EQ(0, ibv_close_device(self->context));
 	EXPECT_TRUE(sh("for i in 1 2 3 4 5 6; do\n"
 		       "ip link add sim-c type dummy || exit\n"
@@ -118,4 +122,4 @@ TEST_SIM(three_ways_of_going_can_race)
 		       "done"));
 }
 
-TEST_HARNESS_MAIN
+MAIN_THAT_NEEDS("basics")

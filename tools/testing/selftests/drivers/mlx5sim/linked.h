@@ -6,18 +6,18 @@
 #define MLX5SIM_LINKED_H
 
 #include "ends.h"
-#include "kselftest_harness.h"
+#include "needs.h"
 
 #ifndef NEAR_DRIVER
 #define NEAR_DRIVER "mlx5sim"
+#define NEAR_MODULE "mlx5sim.ko"
 #endif
 
 int main(int argc, char **argv)
 {
 	int status;
 
-	if (geteuid())
-		ksft_exit_skip("needs root\n");
+	program_needs("basics " NEAR_MODULE);
 	if (!sh("./links.sh up " NEAR_DRIVER))
 		ksft_exit_fail_msg("cannot make the links\n");
 	if (!fork())

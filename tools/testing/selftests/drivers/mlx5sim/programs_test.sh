@@ -8,9 +8,6 @@ here=$(dirname "$(realpath "$0")")
 # shellcheck source=/dev/null
 . "$here/../../kselftest/ktap_helpers.sh"
 
-tmp=$(mktemp -d)
-trap 'rm -r "$tmp"; "$here/links.sh" down' EXIT
-
 # The TCP port of each program is its own business, so look for any that listens.
 is_listening()
 {
@@ -114,7 +111,7 @@ nvme_over_rdma()
 	return $status
 }
 
-# What each needs, and its command.
+# What each needs, with commas between, and its command.
 tests=()
 for link in near far; do
 	for events in '' -e; do
@@ -129,32 +126,35 @@ for link in near far; do
 	done
 done
 tests+=('rping ping_by_rdma_cm near 192.0.2.1' 'rping ping_by_rdma_cm far 192.0.2.2'
-	'rping ping_by_rdma_cm far 2001:db8::2' 'tshark tshark_decodes_roce_v2'
-	'nvmet-rdma nvme_over_rdma')
+	'rping ping_by_rdma_cm far 2001:db8::2'
+	'tshark,dumpcap,rping,ib_atomic_lat tshark_decodes_roce_v2'
+	'nvmet_rdma.ko,nvme_rdma.ko nvme_over_rdma')
 mapfile -t tests < <(printf '%s\n' "${tests[@]}" | grep -E -- "${1-}")
 
+# Whether needs.sh is content. If not, $why says what is missing.
 has()
 {
-	case $1 in
-	nvmet-rdma)	modprobe -qa nvmet-rdma nvme-rdma ;;
-	*)		type "$1" >/dev/null 2>&1 ;;
-	esac
+	why=$("$here/needs.sh" "$@") && return
+	[ $? = "$KSFT_SKIP" ] || ktap_exit_fail_msg "a module did not load"
+	return 1
 }
 
 ktap_print_header
-if [ "$EUID" != 0 ]; then
-	ktap_skip_all "needs root"
+if ! has basics rdma_ucm.ko; then
+	ktap_skip_all "$why"
 	exit "$KSFT_SKIP"
 fi
 ktap_set_plan ${#tests[@]}
-modprobe -q rdma_ucm
+tmp=$(mktemp -d)
+trap 'rm -r "$tmp"; "$here/links.sh" down' EXIT
 "$here/links.sh" up || ktap_exit_fail_msg "cannot make the links"
 
 for test in "${tests[@]}"; do
 	read -ra words <<<"$test"
 	name=${words[*]:1}
-	if ! has "${words[0]}"; then
-		ktap_test_skip "$name: needs ${words[0]}"
+	IFS=, read -ra needs <<<"${words[0]}"
+	if ! has "${needs[@]}"; then
+		ktap_test_skip "$name: $why"
 	elif "${words[@]:1}" >"$tmp/log" 2>&1; then
 		ktap_test_pass "$name"
 	else

@@ -6,6 +6,7 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <poll.h>
+#include <sys/stat.h>
 
 #include "pair.h"
 
@@ -403,13 +404,17 @@ TEST_PAIR(nothing_is_sent_above_its_rate)
 	EXPECT_TRUE(seconds() - start > least);
 }
 
-#define TRACING "/sys/kernel/tracing/"
+/* A buffer of its own, so that nobody else's trace is touched. */
+#define TRACING "/sys/kernel/tracing/instances/mlx5sim-test/"
 
 TEST_PAIR(refusals_are_traced_and_counted)
 {
 	struct request request;
 
-	ASSERT_TRUE(sh(": >" TRACING "trace; echo 1 >" TRACING "events/mlx5sim/enable"));
+	if (mkdir(TRACING, 0700) && errno != EEXIST)
+		SKIP(return, "needs tracefs");
+
+	ASSERT_TRUE(sh("echo 1 >" TRACING "events/mlx5sim/enable"));
 	OPEN();
 	a->address.static_rate = 99;
 	ASSERT_EQ(NULL, ibv_create_ah(a->pd, &a->address));
@@ -418,8 +423,8 @@ TEST_PAIR(refusals_are_traced_and_counted)
 	post(a, &request);
 	ASSERT_EQ(IBV_WC_LOC_PROT_ERR, completion(a->send_cq).status);
 
-	ASSERT_TRUE(sh("echo 0 >" TRACING "events/mlx5sim/enable"));
 	EXPECT_TRUE(sh("grep -q 'ah_refused: near static_rate=99: .*not a' " TRACING "trace"));
 	EXPECT_TRUE(sh("grep -q 'wqe_refused: near .* send wqe=0: the range' " TRACING "trace"));
 	EXPECT_TRUE(sh("rdma statistic show link near/1 | grep -q 'req_cqe_error [1-9]'"));
+	EXPECT_EQ(0, rmdir(TRACING));
 }

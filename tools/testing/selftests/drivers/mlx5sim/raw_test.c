@@ -104,10 +104,12 @@ TEST_PAIR(a_connected_qp_sends_by_its_address_and_can_change_port)
 
 TEST_PAIR(a_vlan_address_sends_tagged_frames)
 {
-	ASSERT_TRUE(sh("ip link add v link sim-near up type vlan id 5"));
-	ASSERT_TRUE(sh("ip -n sim-far link add v link sim-far up type vlan id 5"));
-	ASSERT_TRUE(sh("ip address add 198.51.100.1/24 dev v"));
-	ASSERT_TRUE(sh("ip -n sim-far address add 198.51.100.2/24 dev v"));
+	NEEDS("8021q.ko");
+
+	ASSERT_TRUE(sh("ip link add sim-v link sim-near up type vlan id 5"));
+	ASSERT_TRUE(sh("ip -n sim-far link add sim-v link sim-far up type vlan id 5"));
+	ASSERT_TRUE(sh("ip address add 198.51.100.1/24 dev sim-v"));
+	ASSERT_TRUE(sh("ip -n sim-far address add 198.51.100.2/24 dev sim-v"));
 	ASSERT_TRUE(EVENTUALLY(HAS_VLAN_GID("near") && HAS_VLAN_GID("far")));
 
 	/* The far link takes a frame only if it has the tag of the address that it is for. */
@@ -117,8 +119,8 @@ TEST_PAIR(a_vlan_address_sends_tagged_frames)
 	post_send(a, IBV_WR_RDMA_WRITE, 0, MTU);
 	EXPECT_EQ(IBV_WC_SUCCESS, completion(a->send_cq).status);
 	EXPECT_EQ(0, memcmp(a->buffer, b->buffer, MTU));
-	EXPECT_TRUE(sh("ip link delete v && ip -n sim-far link delete v"));
-	EXPECT_TRUE(EVENTUALLY(!HAS_VLAN_GID("*")));
+	EXPECT_TRUE(sh("ip link delete sim-v && ip -n sim-far link delete sim-v"));
+	EXPECT_TRUE(EVENTUALLY(!HAS_VLAN_GID("near") && !HAS_VLAN_GID("far")));
 }
 
 TEST_PAIR(malformed_packets_are_dropped_and_counted)

@@ -87,12 +87,23 @@ def run_files(names):
     return tally
 
 
+def missing():
+    if not PACKAGED.exists():
+        return "needs python3-pyverbs"
+    needs = subprocess.run([HERE / "needs.sh", "basics", "rdma_ucm.ko"], stdout=subprocess.PIPE,
+                           text=True, check=False)
+    if needs.returncode != ksft.KSFT_SKIP:
+        needs.check_returncode()
+    return needs.stdout.strip()
+
+
 def main():
     driver = sys.argv[1] if sys.argv[1:] else "mlx5sim"
     sys.stdout.reconfigure(line_buffering=True)
     ksft.print_header()
-    if os.geteuid() or not PACKAGED.exists():
-        print("1..0 # SKIP needs root and python3-pyverbs")
+    why = missing()
+    if why:
+        print("1..0 # SKIP", why)
         sys.exit(ksft.KSFT_SKIP)
 
     ksft.set_plan(len(GENERIC + MLX5) + 1)
@@ -102,7 +113,6 @@ def main():
     gc.disable()
     huge_pages = Path("/proc/sys/vm/nr_hugepages")
     had = huge_pages.read_text()
-    subprocess.run(["modprobe", "-q", "rdma_ucm"], check=False)
     subprocess.run([HERE / "links.sh", "up", driver], check=True)
     try:
         huge_pages.write_text(str(int(had) + 16))

@@ -8,7 +8,7 @@
 #include <signal.h>
 
 #include "ends.h"
-#include "kselftest_harness.h"
+#include "needs.h"
 
 FIXTURE(transfer) {
 	pid_t pids[2];
@@ -40,8 +40,6 @@ FIXTURE_SETUP(transfer)
 {
 	int ready[2];
 
-	if (geteuid())
-		SKIP(return, "needs root");
 	ASSERT_TRUE(sh("./links.sh up"));
 
 	for (int i = 0; i < 2; i++) {
@@ -76,7 +74,8 @@ TEST_TRANSFER(the_processes_are_killed)
 {
 	kill(self->pids[0], SIGKILL);
 	kill(self->pids[1], SIGKILL);
-	EXPECT_TRUE(EVENTUALLY(sh("[ $(rdma resource | grep -c 'qp 1 .* ctx 0 srq 0') = 2 ]")));
+	EXPECT_TRUE(EVENTUALLY(sh("[ $(rdma resource | "
+				  "grep -cE ' (near|far): .* qp 1 .* ctx 0 srq 0') = 2 ]")));
 }
 
 TEST_TRANSFER(the_links_are_deleted)
@@ -97,4 +96,4 @@ TEST_TRANSFER(an_address_goes_and_a_netdev_changes_namespace)
 	EXPECT_TRUE(IS_GONE("near"));
 }
 
-TEST_HARNESS_MAIN
+MAIN_THAT_NEEDS("basics unloading")

@@ -4,6 +4,7 @@
  */
 
 #define NEAR_DRIVER "rxe"
+#define NEAR_MODULE "rdma_rxe.ko"
 #include "traffic.h"
 
 FIXTURE_VARIANT_ADD(traffic, to_rxe) { "far", "near", { "far" } };

@@ -10,7 +10,7 @@
 #include <errno.h>
 
 #include "ends.h"
-#include "kselftest_harness.h"
+#include "needs.h"
 
 #define LOCAL_IPV4	"192.0.2.1"
 #define PEER_IPV4	"192.0.2.2"
@@ -56,9 +56,6 @@ FIXTURE(sim) {
 
 FIXTURE_SETUP(sim)
 {
-	if (geteuid())
-		SKIP(return, "needs root");
-
 	ASSERT_TRUE(sh("ip -batch - <<END\n"
 		       "link add sim-a address 02:00:00:00:00:01 type veth peer name sim-b\n"
 		       "address add " LOCAL_IPV4 "/24 dev sim-a\n"
