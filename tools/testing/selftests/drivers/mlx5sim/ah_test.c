@@ -82,10 +82,23 @@ TEST_SIM(a_handle_holds_its_pd)
 	EXPECT_EQ(0, ibv_dealloc_pd(self->pd));
 }
 
+static bool new_address_gets_gid(struct ibv_context *context, int index)
+{
+	static int host = 10;
+	char command[64];
+
+	if (has_gid(context, index))
+		return true;
+
+	/* The slot is freed by a work item, so an address can come too early for it. */
+	snprintf(command, sizeof(command), "ip address add 192.0.2.%d/32 dev sim-a", host++);
+	if (host > 200 || !sh(command))
+		abort();
+	return false;
+}
+
 TEST_SIM(refusals_leak_no_reference)
 {
-	struct ibv_gid_entry entry;
-
 	self->peer.static_rate = 255;
 	for (int i = 0; i < 500; i++)
 		ASSERT_EQ(EINVAL, try_ah(self->pd, &self->peer));
@@ -94,8 +107,7 @@ TEST_SIM(refusals_leak_no_reference)
 	/* The core gives a GID's slot to the next address only when nothing refers to it. */
 	ASSERT_TRUE(sh("ip address delete " LOCAL_IPV4 "/24 dev sim-a"));
 	ASSERT_TRUE(EVENTUALLY(!has_gid(self->context, GID_IPV4)));
-	ASSERT_TRUE(sh("sleep 1; ip address add 192.0.2.7/24 dev sim-a"));
-	ASSERT_TRUE(EVENTUALLY(!ibv_query_gid_ex(self->context, 1, GID_IPV4, &entry, 0)));
+	ASSERT_TRUE(EVENTUALLY(new_address_gets_gid(self->context, GID_IPV4)));
 }
 
 MAIN_THAT_NEEDS("basics")

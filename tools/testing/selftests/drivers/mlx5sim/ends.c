@@ -76,7 +76,7 @@ static void open_end(struct end *end, const char *link, struct wishes wishes)
 	end->context = need(open_link(end->link), end->link);
 	end->pd = need(ibv_alloc_pd(end->context), "PD");
 	end->channel = need(ibv_create_comp_channel(end->context), "channel");
-	end->send_cq = need(ibv_create_cq(end->context, 4 * DEPTH, NULL, NULL, 0), "CQ");
+	end->send_cq = need(ibv_create_cq(end->context, 4 * DEPTH, NULL, end->channel, 0), "CQ");
 	end->recv_cq = need(ibv_create_cq(end->context, 4 * DEPTH, NULL, end->channel, 0), "CQ");
 	if (wishes.srq)
 		end->srq = need(ibv_create_srq(end->pd, &srq), "SRQ");
@@ -257,38 +257,31 @@ double seconds(void)
 	return now.tv_sec + now.tv_nsec / 1e9;
 }
 
-static bool poll_for(struct ibv_cq *cq, struct ibv_wc *wc, double patience)
+struct ibv_wc completion(struct ibv_cq *cq)
 {
 	double deadline = 0;
+	struct ibv_wc wc;
 	int count;
 
-	for (int spins = 1; !(count = ibv_poll_cq(cq, 1, wc)); spins++) {
+	for (int spins = 1; !(count = ibv_poll_cq(cq, 1, &wc)); spins++) {
 		if (spins % 256)
 			continue;
-		deadline = deadline ?: seconds() + patience;
+		deadline = deadline ?: seconds() + PATIENCE;
 		if (seconds() > deadline)
-			return false;
+			errx(1, "nothing has completed after %d seconds", PATIENCE);
 		sched_yield();
 	}
 	if (count < 0)
 		errx(1, "the library cannot make sense of a CQE");
-	return true;
-}
-
-struct ibv_wc completion(struct ibv_cq *cq)
-{
-	struct ibv_wc wc;
-
-	if (!poll_for(cq, &wc, PATIENCE))
-		errx(1, "nothing has completed after %d seconds", PATIENCE);
 	return wc;
 }
 
-bool stays_empty(struct ibv_cq *cq)
+/* This proves something only after an event that a completion would have come before. */
+bool is_empty(struct ibv_cq *cq)
 {
 	struct ibv_wc wc;
 
-	return !poll_for(cq, &wc, 0.1);
+	return !ibv_poll_cq(cq, 1, &wc);
 }
 
 bool gets_event(struct ibv_context *context, enum ibv_event_type type)

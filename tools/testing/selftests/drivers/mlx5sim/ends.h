@@ -76,7 +76,7 @@ void post(const struct end *end, struct request *request);
 void post_send(const struct end *end, enum ibv_wr_opcode opcode, uint32_t offset, uint32_t length);
 void post_recv(const struct end *end, uint32_t offset, uint32_t length);
 struct ibv_wc completion(struct ibv_cq *cq);
-bool stays_empty(struct ibv_cq *cq);
+bool is_empty(struct ibv_cq *cq);
 bool gets_event(struct ibv_context *context, enum ibv_event_type type);
 
 void fill(uint8_t *bytes, size_t length, uint32_t seed);

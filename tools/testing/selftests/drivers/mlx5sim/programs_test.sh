@@ -51,19 +51,22 @@ tshark_decodes_roce_v2()
 {
 	local capture want status=0
 
-	dumpcap -q -i sim-near -f 'udp port 4791' -w "$tmp/capture" &
+	dumpcap -q -i sim-near -f 'udp port 4791 or 9' -w "$tmp/capture" &
 	capture=$!
 	while kill -0 $capture && [ ! -s "$tmp/capture" ]; do
 		sleep 0.05
 	done
 	ping_by_rdma_cm far 192.0.2.2 && ping_by_rdma_cm far 2001:db8::2 &&
 		pair far ib_atomic_lat -x 1 -F -n 5 || status=1
-	sleep 1
+
+	# dumpcap has written all of that once it has written what comes after.
+	echo end-of-capture >/dev/udp/192.0.2.2/9
+	timeout 60 sh -c "until grep -q end-of-capture $tmp/capture; do sleep 0.1; done" || status=1
 	kill $capture
 	wait $capture
 
-	tshark -n -r "$tmp/capture" -T fields -e frame.protocols -e _ws.col.Info \
-		-e _ws.malformed >"$tmp/decoded" || return
+	tshark -n -r "$tmp/capture" -Y 'udp.dstport == 4791' -T fields -e frame.protocols \
+		-e _ws.col.Info -e _ws.malformed >"$tmp/decoded" || return
 	for want in 'ip:udp:infiniband.*CM: ConnectRequest' 'ipv6:udp:infiniband.*RC Send Only' \
 		    'RC RDMA Write First' 'RC RDMA Read Response Last' 'RC Acknowledge' \
 		    'RC Fetch.\?Add' 'RC ATOMIC Acknowledge'; do

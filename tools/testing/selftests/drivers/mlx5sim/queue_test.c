@@ -10,13 +10,34 @@
 
 #include "pair.h"
 
-static bool has_cq_event(struct end *end, int milliseconds)
+/* The CQ of the next event, or NULL if there is none for a minute. */
+static struct ibv_cq *next_cq_event(struct end *end)
 {
 	struct pollfd fd = { .fd = end->channel->fd, .events = POLLIN };
-	struct ibv_cq *cq;
+	struct ibv_cq *cq = NULL;
 	void *context;
 
-	return poll(&fd, 1, milliseconds) == 1 && !ibv_get_cq_event(end->channel, &cq, &context);
+	if (poll(&fd, 1, 60000) == 1)
+		ibv_get_cq_event(end->channel, &cq, &context);
+	return cq;
+}
+
+static bool gets_receive_event(struct end *end)
+{
+	return next_cq_event(end) == end->recv_cq;
+}
+
+/* Make the send CQ raise an event. One that the receive CQ had raised would come first. */
+static bool has_no_receive_event(struct end *end)
+{
+	bool is_first;
+
+	if (ibv_req_notify_cq(end->send_cq, false))
+		abort();
+	post_send(end, IBV_WR_RDMA_WRITE, 0, 0);
+	is_first = next_cq_event(end) == end->send_cq;
+	completion(end->send_cq);
+	return is_first;
 }
 
 static void exchange(int flags)
@@ -37,16 +58,16 @@ TEST_PAIR(one_event_for_each_request)
 
 	exchange(0);
 	completion(b->recv_cq);
-	ASSERT_FALSE(has_cq_event(b, 100));
+	ASSERT_TRUE(has_no_receive_event(b));
 
 	/* More rounds than the library has sequence numbers. */
 	for (int i = 0; i < 6; i++) {
 		ASSERT_EQ(0, ibv_req_notify_cq(b->recv_cq, false));
-		ASSERT_FALSE(has_cq_event(b, 20));
+		ASSERT_TRUE(has_no_receive_event(b));
 		exchange(0);
 		exchange(0);
-		ASSERT_TRUE(has_cq_event(b, 30000));
-		ASSERT_FALSE(has_cq_event(b, 20));
+		ASSERT_TRUE(gets_receive_event(b));
+		ASSERT_TRUE(has_no_receive_event(b));
 		completion(b->recv_cq);
 		completion(b->recv_cq);
 	}
@@ -58,11 +79,11 @@ TEST_PAIR(an_unpolled_completion_answers_one_request)
 	OPEN();
 
 	exchange(0);
-	ASSERT_FALSE(has_cq_event(b, 100));
+	ASSERT_TRUE(has_no_receive_event(b));
 	ASSERT_EQ(0, ibv_req_notify_cq(b->recv_cq, false));
-	ASSERT_TRUE(has_cq_event(b, 30000));
+	ASSERT_TRUE(gets_receive_event(b));
 	ASSERT_EQ(0, ibv_req_notify_cq(b->recv_cq, false));
-	EXPECT_FALSE(has_cq_event(b, 100));
+	EXPECT_TRUE(has_no_receive_event(b));
 }
 
 TEST_PAIR(solicited_events)
@@ -71,9 +92,9 @@ TEST_PAIR(solicited_events)
 
 	ASSERT_EQ(0, ibv_req_notify_cq(b->recv_cq, true));
 	exchange(0);
-	ASSERT_FALSE(has_cq_event(b, 100));
+	ASSERT_TRUE(has_no_receive_event(b));
 	exchange(IBV_SEND_SOLICITED);
-	EXPECT_TRUE(has_cq_event(b, 30000));
+	EXPECT_TRUE(gets_receive_event(b));
 }
 
 TEST_PAIR(resizing_keeps_completions_in_order)
@@ -120,7 +141,7 @@ TEST_PAIR(an_overrun_stops_the_cq_and_its_qp)
 	EXPECT_TRUE(gets_event(a->context, IBV_EVENT_QP_FATAL));
 	for (int i = 0; i < 4; i++)
 		EXPECT_EQ(i, completion(a->send_cq).wr_id);
-	EXPECT_TRUE(stays_empty(a->send_cq));
+	EXPECT_TRUE(is_empty(a->send_cq));
 }
 
 TEST_PAIR(sixteen_bit_counters_wrap)
@@ -219,7 +240,8 @@ TEST_PAIR(a_drained_queue_holds_its_work)
 	ASSERT_EQ(0, ibv_modify_qp(a->qp, &attr, IBV_QP_STATE | IBV_QP_EN_SQD_ASYNC_NOTIFY));
 	ASSERT_TRUE(gets_event(a->context, IBV_EVENT_SQ_DRAINED));
 	post_send(a, IBV_WR_RDMA_WRITE, 0, 1);
-	ASSERT_TRUE(stays_empty(a->send_cq));
+	ASSERT_EQ(IBV_QPS_SQD, state_of(a->qp));
+	ASSERT_TRUE(is_empty(a->send_cq));
 	set_state(a->qp, IBV_QPS_RTS);
 	EXPECT_EQ(IBV_WC_SUCCESS, completion(a->send_cq).status);
 }
@@ -325,7 +347,10 @@ TEST_PAIR(a_group_reaches_members_on_both_links)
 	ASSERT_EQ(0, ibv_detach_mcast(b->qp, &group.grh.dgid, 0));
 	post(a, &request);
 	EXPECT_EQ(GRH_SIZE + 5, completion(a->recv_cq).byte_len);
-	EXPECT_TRUE(stays_empty(b->recv_cq));
+
+	/* So the next that b receives is this, which follows it on the wire. */
+	post_send(a, IBV_WR_SEND, 0, 6);
+	EXPECT_EQ(GRH_SIZE + 6, completion(b->recv_cq).byte_len);
 }
 
 /* Returns the rate that is then in effect, or minus an errno. */

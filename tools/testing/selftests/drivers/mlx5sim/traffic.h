@@ -207,13 +207,22 @@ TEST_TRAFFIC(datagrams_and_their_answers)
 	}
 }
 
+/* Those that a link has sent, and those that it has had. */
+static long rnr_naks(const char *link)
+{
+	return counter(link, "out_of_buffer") + counter(link, "rnr_nak_retry_err");
+}
+
 TEST_TRAFFIC(a_send_waits_for_its_receive)
 {
+	long naks = rnr_naks(variant->lossy[0]);
+
 	OPEN();
 
 	fill(a->buffer, 3000, 1);
 	post_send(a, IBV_WR_SEND, 0, 3000);
-	ASSERT_TRUE(stays_empty(a->send_cq));
+	ASSERT_TRUE(EVENTUALLY(rnr_naks(variant->lossy[0]) > naks + 2));
+	ASSERT_TRUE(is_empty(a->send_cq));
 	post_recv(b, 0, 3000);
 	ASSERT_EQ(IBV_WC_SUCCESS, completion(a->send_cq).status);
 	ASSERT_EQ(3000, completion(b->recv_cq).byte_len);
@@ -319,7 +328,11 @@ TEST_TRAFFIC(every_byte_arrives_once_and_in_order_despite_faults)
 		ASSERT_EQ(0, memcmp(was[1], b->buffer, BUFFER_SIZE));
 	}
 
-	EXPECT_TRUE(stays_empty(b->recv_cq));
+	/* No late duplicate takes the next receive. */
+	post_recv(b, 0, 2 * SLOT);
+	post_send(a, IBV_WR_SEND, 0, SLOT + 1);
+	EXPECT_EQ(SLOT + 1, completion(b->recv_cq).byte_len);
+
 	for (size_t i = 0; i < ARRAY_SIZE(faults); i++)
 		EXPECT_LT(before[i], counter(variant->lossy[0], faults[i]));
 }
