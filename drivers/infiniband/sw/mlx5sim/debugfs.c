@@ -54,13 +54,29 @@ static int set_seed(void *data, u64 value)
 }
 DEFINE_DEBUGFS_ATTRIBUTE(seed_fops, get_seed, set_seed, "%llu\n");
 
-/* The core calls this once the link has its name. */
-int mlx5sim_debugfs_add(struct ib_device *ibdev)
+/* Another link can have the name: in another namespace, or from before it was renamed. */
+static struct dentry *create_dir(const struct ib_device *ibdev)
 {
 	struct dentry *dir = debugfs_create_dir(dev_name(&ibdev->dev), root);
-	struct mlx5sim_dev *dev = to_sim_dev(ibdev);
-	struct mlx5sim_fabric *fabric = &dev->fabric;
+	char name[IB_DEVICE_NAME_MAX + sizeof(".4294967295")];
 
+	if (dir != ERR_PTR(-EEXIST))
+		return dir;
+
+	snprintf(name, sizeof(name), "%s.%u", dev_name(&ibdev->dev), ibdev->index);
+	return debugfs_create_dir(name, root);
+}
+
+/* The link has its name. If it has its files too, they stay as they are. */
+void mlx5sim_debugfs_add(struct mlx5sim_dev *dev)
+{
+	struct mlx5sim_fabric *fabric = &dev->fabric;
+	struct dentry *dir;
+
+	if (dev->debugfs)
+		return;
+
+	dir = create_dir(&dev->ibdev);
 	debugfs_create_file_unsafe("drop_ppm", 0600, dir, &fabric->drop_ppm, &million_fops);
 	debugfs_create_file_unsafe("duplicate_ppm", 0600, dir, &fabric->duplicate_ppm,
 				   &million_fops);
@@ -70,7 +86,6 @@ int mlx5sim_debugfs_add(struct ib_device *ibdev)
 	debugfs_create_file_unsafe("rate_support", 0600, dir, &dev->rate_support,
 				   &rate_support_fops);
 	dev->debugfs = dir;
-	return 0;
 }
 
 void mlx5sim_debugfs_remove(struct mlx5sim_dev *dev)

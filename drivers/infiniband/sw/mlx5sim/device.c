@@ -196,7 +196,6 @@ static const struct ib_device_ops mlx5sim_ops = {
 	.destroy_srq = mlx5sim_destroy_srq,
 	.detach_mcast = mlx5sim_detach_mcast,
 	.disassociate_ucontext = mlx5sim_disassociate_ucontext,
-	.enable_driver = mlx5sim_debugfs_add,
 	.get_dma_mr = mlx5sim_get_dma_mr,
 	.get_hw_stats = mlx5sim_get_hw_stats,
 	.get_link_layer = mlx5sim_get_link_layer,

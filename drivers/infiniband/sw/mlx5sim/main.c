@@ -52,6 +52,22 @@ static void reap(struct work_struct *work)
 	put_device(&dev->ibdev.dev);
 }
 
+/*
+ * The core calls this when it registers the device, and again each time that it has moved
+ * the device to another namespace. Until then the notifier can get no reference to it.
+ */
+static int mlx5sim_enable_driver(struct ib_device *ibdev)
+{
+	struct mlx5sim_dev *dev = to_sim_dev(ibdev);
+
+	mlx5sim_debugfs_add(dev);
+
+	guard(mutex)(&devices_lock);
+	if (!dev->wire.netdev)
+		ib_unregister_device_queued(ibdev);
+	return 0;
+}
+
 static void mlx5sim_dealloc_driver(struct ib_device *ibdev)
 {
 	struct mlx5sim_dev *dev = to_sim_dev(ibdev);
@@ -66,6 +82,7 @@ static void mlx5sim_dealloc_driver(struct ib_device *ibdev)
 
 static const struct ib_device_ops mlx5sim_link_device_ops = {
 	.dealloc_driver = mlx5sim_dealloc_driver,
+	.enable_driver = mlx5sim_enable_driver,
 };
 
 /* Put a device on the list. It gets @netdev only if no other has that. */
@@ -143,10 +160,7 @@ static int mlx5sim_netdev_event(struct notifier_block *nb, unsigned long event,
 	struct net_device *netdev = netdev_notifier_info_to_dev(info);
 	struct mlx5sim_dev *dev;
 
-	/*
-	 * A device that is still being registered misses NETDEV_UNREGISTER. The
-	 * event is sent again for as long as the netdev is referenced.
-	 */
+	/* If the device is not enabled, mlx5sim_enable_driver() makes up for the event. */
 	scoped_guard(mutex, &devices_lock) {
 		dev = find_by_netdev(netdev);
 		if (dev && event == NETDEV_UNREGISTER)

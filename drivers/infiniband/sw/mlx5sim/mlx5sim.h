@@ -146,7 +146,7 @@ int mlx5sim_encode_address(struct mlx5sim_dev *dev, struct mlx5_av *av,
 /* debugfs.c */
 void mlx5sim_debugfs_init(void);
 void mlx5sim_debugfs_exit(void);
-int mlx5sim_debugfs_add(struct ib_device *ibdev);
+void mlx5sim_debugfs_add(struct mlx5sim_dev *dev);
 void mlx5sim_debugfs_remove(struct mlx5sim_dev *dev);
 
 /* device.c */

@@ -92,6 +92,38 @@ TEST_SIM(can_be_deleted_while_open)
 	EXPECT_TRUE(sh("rdma link add sim0 type mlx5sim netdev sim-a"));
 }
 
+#define SETTINGS	"/sys/kernel/debug/mlx5sim/"
+
+/* A link changes namespace when it is told to, and again when that namespace goes. */
+TEST_SIM(a_link_that_changed_namespace_keeps_its_settings_and_leaves_none)
+{
+	bool was_shared = sh("rdma system | grep -q 'netns shared'");
+
+	NEEDS("ibv_devinfo");
+	if (!EVENTUALLY(sh("rdma system set netns exclusive 2>/dev/null")))
+		SKIP(return, "needs a machine with one network namespace");
+
+	set_knob("sim0", "time_scale", 7);
+	EXPECT_TRUE(sh("ip netns add sim-box && rdma dev set sim0 netns sim-box"));
+	EXPECT_TRUE(gets_event(self->context, IBV_EVENT_DEVICE_FATAL));
+	EXPECT_TRUE(sh("ip netns delete sim-box"));
+	EXPECT_TRUE(EVENTUALLY(sh("ibv_devinfo -d sim0 2>&1 | grep -q PORT_ACTIVE")));
+	EXPECT_TRUE(sh("[ $(cat " SETTINGS "sim0*/time_scale) = 7 ]"));
+
+	EXPECT_TRUE(sh("rdma link delete sim0"));
+	EXPECT_TRUE(EVENTUALLY(access(SETTINGS "sim0", F_OK)));
+	if (was_shared)
+		EXPECT_TRUE(EVENTUALLY(sh("rdma system set netns shared 2>/dev/null")));
+}
+
+TEST_SIM(a_link_has_settings_though_its_name_was_used)
+{
+	ASSERT_TRUE(sh("rdma dev set sim0 name sim1"));
+	ASSERT_TRUE(sh("rdma link add sim0 type mlx5sim netdev sim-b"));
+	EXPECT_TRUE(sh("cd " SETTINGS "sim0.$(rdma dev show sim0 | cut -d: -f1) && "
+		       "echo 7 >time_scale && [ $(cat ../sim0/time_scale) = 1 ]"));
+}
+
 TEST_SIM(the_module_unloads_with_its_links_and_spares_rxe)
 {
 	NEEDS("unloading rdma_rxe.ko ibv_devinfo");
