@@ -37,7 +37,9 @@ subdir-ccflags-y := -I$(src)/include/uapi -include $(src)/compat/compat.h \
 		    $(if $(call has,__stringify.ns,linux/module.h),-DNAMESPACES_ARE_TOKENS) \
 		    $(call probe,EMPTY_VMA_FLAGS,linux/mm_types.h) \
 		    $(call probe,hrtimer_setup,linux/hrtimer.h) \
+		    $(call probe,ib_dispatch_port_state_event,rdma/ib_verbs.h) \
 		    $(call probe,ib_dmah,rdma/ib_verbs.h) \
+		    $(call probe,ib_get_curr_port_state,rdma/ib_verbs.h) \
 		    $(call probe,ib_umem_get_va,rdma/ib_umem.h) \
 		    $(call probe,kmalloc_obj,linux/slab.h) \
 		    $(call probe,resize_user_cq,rdma/ib_verbs.h)

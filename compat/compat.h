@@ -46,6 +46,31 @@ void unregister_user_unwinder(void);
 #define ib_umem_get_va ib_umem_get
 #endif
 
+#ifdef LACKS_ib_get_curr_port_state
+#define ib_get_curr_port_state(netdev) ({					\
+	const struct net_device *__netdev = (netdev);				\
+										\
+	netif_running(__netdev) && netif_carrier_ok(__netdev) ?			\
+		IB_PORT_ACTIVE : IB_PORT_DOWN;					\
+})
+#endif
+
+/* For a device of one port. The last state is kept in port 0, which only a switch has. */
+#ifdef LACKS_ib_dispatch_port_state_event
+#define ib_dispatch_port_state_event(ibdev, netdev) do {			\
+	enum ib_port_state __state = ib_get_curr_port_state(netdev);		\
+	struct ib_event __event = {						\
+		.device = (ibdev),						\
+		.element.port_num = 1,						\
+		.event = __state == IB_PORT_ACTIVE ? IB_EVENT_PORT_ACTIVE :	\
+						     IB_EVENT_PORT_ERR,		\
+	};									\
+										\
+	if (xchg(&__event.device->port_data[0].cache.port_state, __state) != __state)	\
+		ib_dispatch_event(&__event);					\
+} while (0)
+#endif
+
 /*
  * These two verbs had other parameters. A macro that has arguments rewrites the function's
  * declaration, its definition and its calls, and leaves its address alone.

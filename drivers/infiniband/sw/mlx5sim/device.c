@@ -84,12 +84,6 @@ static int mlx5sim_query_device(struct ib_device *ibdev,
 	return ib_copy_to_udata(udata, &resp, resp.response_length);
 }
 
-enum ib_port_state mlx5sim_port_state(const struct net_device *netdev)
-{
-	return netif_running(netdev) && netif_carrier_ok(netdev) ?
-	       IB_PORT_ACTIVE : IB_PORT_DOWN;
-}
-
 static int mlx5sim_query_port(struct ib_device *ibdev, u32 port,
 			      struct ib_port_attr *attr)
 {
@@ -98,7 +92,7 @@ static int mlx5sim_query_port(struct ib_device *ibdev, u32 port,
 	if (!netdev)
 		return -ENODEV;
 
-	attr->state = mlx5sim_port_state(netdev);
+	attr->state = ib_get_curr_port_state(netdev);
 	if (attr->state == IB_PORT_ACTIVE)
 		attr->phys_state = IB_PORT_PHYS_STATE_LINK_UP;
 	else if (netif_running(netdev))
@@ -254,7 +248,6 @@ void mlx5sim_device_init(struct mlx5sim_dev *dev, const struct net_device *netde
 	mlx5sim_task_init(&dev->failed_task, &dev->engine, mlx5sim_watch_failed_qps);
 	mlx5sim_fabric_init(dev);
 	dev->rate_support = MLX5SIM_RATE_SUPPORT_ALL;
-	dev->port_state = mlx5sim_port_state(netdev);
 
 	ibdev->node_type = RDMA_NODE_IB_CA;
 	ibdev->phys_port_cnt = 1;

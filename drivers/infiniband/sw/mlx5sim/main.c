@@ -63,7 +63,9 @@ static int mlx5sim_enable_driver(struct ib_device *ibdev)
 	mlx5sim_debugfs_add(dev);
 
 	guard(mutex)(&devices_lock);
-	if (!dev->wire.netdev)
+	if (dev->wire.netdev)
+		ib_dispatch_port_state_event(ibdev, dev->wire.netdev);
+	else
 		ib_unregister_device_queued(ibdev);
 	return 0;
 }
@@ -140,20 +142,6 @@ static struct rdma_link_ops mlx5sim_link_ops = {
 	.newlink = mlx5sim_newlink,
 };
 
-static void announce_port_state(struct mlx5sim_dev *dev, enum ib_port_state state)
-{
-	struct ib_event event = {
-		.device = &dev->ibdev,
-		.element.port_num = MLX5SIM_PORT,
-		.event = state == IB_PORT_ACTIVE ? IB_EVENT_PORT_ACTIVE :
-						   IB_EVENT_PORT_ERR,
-	};
-
-	if (state != dev->port_state)
-		ib_dispatch_event(&event);
-	dev->port_state = state;
-}
-
 static int mlx5sim_netdev_event(struct notifier_block *nb, unsigned long event,
 				void *info)
 {
@@ -176,7 +164,11 @@ static int mlx5sim_netdev_event(struct notifier_block *nb, unsigned long event,
 	case NETDEV_UP:
 	case NETDEV_DOWN:
 	case NETDEV_CHANGE:
-		announce_port_state(dev, mlx5sim_port_state(netdev));
+		/*
+		 * The core does this too, but not for a bond, and for only one of
+		 * the devices on a netdev. The second of two calls does nothing.
+		 */
+		ib_dispatch_port_state_event(&dev->ibdev, netdev);
 		break;
 	}
 

@@ -26,7 +26,6 @@
  * @node: In the list of devices. Protected by that list's lock.
  * @netdev: What the port runs on, or NULL once the device is unregistered. It
  *	is only compared: the core holds the reference. Protected as @node is.
- * @port_state: The state that was last announced. Protected by RTNL.
  * @reap_work: Takes an unregistered device off the list.
  * @debugfs: Its settings.
  * @rate_support: The mask of static rates. debugfs writes this at any time.
@@ -56,7 +55,6 @@ struct mlx5sim_dev {
 	struct ib_device ibdev;
 	struct list_head node;
 	const struct net_device *netdev;
-	enum ib_port_state port_state;
 	struct work_struct reap_work;
 	struct dentry *debugfs;
 	u32 rate_support;
@@ -152,6 +150,5 @@ void mlx5sim_debugfs_remove(struct mlx5sim_dev *dev);
 /* device.c */
 void mlx5sim_device_init(struct mlx5sim_dev *dev, const struct net_device *netdev);
 void mlx5sim_device_stop(struct mlx5sim_dev *dev);
-enum ib_port_state mlx5sim_port_state(const struct net_device *netdev);
 
 #endif /* _MLX5SIM_MLX5SIM_H */

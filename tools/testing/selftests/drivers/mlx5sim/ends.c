@@ -284,17 +284,26 @@ bool is_empty(struct ibv_cq *cq)
 	return !ibv_poll_cq(cq, 1, &wc);
 }
 
-bool gets_event(struct ibv_context *context, enum ibv_event_type type)
+/* Returns its type, or -1 if none comes. */
+int next_event(struct ibv_context *context)
 {
 	struct pollfd fd = { .fd = context->async_fd, .events = POLLIN };
 	struct ibv_async_event event;
 
-	while (poll(&fd, 1, PATIENCE * 1000) == 1 && !ibv_get_async_event(context, &event)) {
-		ibv_ack_async_event(&event);
-		if (event.event_type == type)
-			return true;
-	}
-	return false;
+	if (poll(&fd, 1, PATIENCE * 1000) != 1 || ibv_get_async_event(context, &event))
+		return -1;
+	ibv_ack_async_event(&event);
+	return event.event_type;
+}
+
+bool gets_event(struct ibv_context *context, enum ibv_event_type type)
+{
+	int next;
+
+	do {
+		next = next_event(context);
+	} while (next >= 0 && next != (int)type);
+	return next >= 0;
 }
 
 /* No two places hold the same few bytes, so data that lands in the wrong one shows. */

@@ -77,6 +77,7 @@ void post_send(const struct end *end, enum ibv_wr_opcode opcode, uint32_t offset
 void post_recv(const struct end *end, uint32_t offset, uint32_t length);
 struct ibv_wc completion(struct ibv_cq *cq);
 bool is_empty(struct ibv_cq *cq);
+int next_event(struct ibv_context *context);
 bool gets_event(struct ibv_context *context, enum ibv_event_type type);
 
 void fill(uint8_t *bytes, size_t length, uint32_t seed);

@@ -55,7 +55,17 @@ TEST_SIM(has_one_roce_v2_port)
 	EXPECT_EQ(0xffff, pkey);
 }
 
-TEST_SIM(the_port_follows_the_carrier)
+static int next_port_event(struct ibv_context *context)
+{
+	int type;
+
+	do {
+		type = next_event(context);
+	} while (type == IBV_EVENT_GID_CHANGE);
+	return type;
+}
+
+TEST_SIM(the_port_follows_the_carrier_with_one_event_for_each_change)
 {
 	struct ibv_port_attr port;
 
@@ -65,7 +75,9 @@ TEST_SIM(the_port_follows_the_carrier)
 	EXPECT_EQ(IBV_PORT_DOWN, port.state);
 
 	ASSERT_TRUE(sh("ip link set sim-b up"));
-	EXPECT_TRUE(gets_event(self->context, IBV_EVENT_PORT_ACTIVE));
+	EXPECT_EQ(IBV_EVENT_PORT_ACTIVE, next_port_event(self->context));
+	ASSERT_TRUE(sh("ip link set sim-a down"));
+	EXPECT_EQ(IBV_EVENT_PORT_ERR, next_port_event(self->context));
 }
 
 #define FAILS_WITH(command, text)	sh(command " 2>&1 | grep -q '" text "'")
