@@ -11,6 +11,7 @@
 #include <linux/cleanup.h>
 #include <linux/slab.h>
 
+#include "copy.h"
 #include "qp.h"
 #include "trace.h"
 
@@ -68,7 +69,7 @@ static bool delay(struct mlx5sim_fabric *fabric, const struct mlx5sim_packet *pa
 	if (!copy)
 		return false;
 
-	mlx5sim_packet_put_payload(packet, copy->data);
+	mlx5sim_gather(copy->data, packet->payload, packet->length);
 	copy->payload = (struct kvec){ copy->data, packet->length };
 	copy->path = *packet->path;
 	copy->packet = *packet;

@@ -31,7 +31,8 @@
 #define MLX5SIM_MAX_MESSAGE	SZ_1G
 #define MLX5SIM_MAX_FAST_PAGES	65536
 
-/* A packet's payload is in at most this many pieces: two for each segment of a WQE. */
+/* A packet's payload: its size, and its pieces, of which each segment of a WQE can give two. */
+#define MLX5SIM_MAX_MTU		SZ_4K
 #define MLX5SIM_MAX_PIECES	128
 
 #endif /* _MLX5SIM_LIMITS_H */

@@ -6,6 +6,7 @@
 #include <linux/cleanup.h>
 #include <linux/random.h>
 
+#include "copy.h"
 #include "mlx5sim.h"
 
 /* Key 0x100 ends a scatter list. */
@@ -154,7 +155,6 @@ const char *mlx5sim_span_find(struct mlx5sim_span *span, const struct ib_qp *ibq
 			      u32 length, int access)
 {
 	span->count = 0;
-	span->length = length;
 
 	for (const struct mlx5sim_sge *sge = sges; length; sge++) {
 		const char *why = NULL;
@@ -179,25 +179,34 @@ const char *mlx5sim_span_find(struct mlx5sim_span *span, const struct ib_qp *ibq
 	return NULL;
 }
 
-/* Copy pieces that come to @length bytes. Programs poll the last byte, so it lands last. */
-void mlx5sim_span_fill(const struct mlx5sim_span *span, size_t offset, const struct kvec *from,
+/* Copy pieces that come to @length bytes into a span, starting at its byte @offset. */
+void mlx5sim_span_fill(struct mlx5sim_span *span, size_t offset, const struct kvec *from,
 		       size_t length)
 {
-	struct iov_iter to;
+	const struct kvec *to = span->pieces;
+	const void *source;
 
 	if (!length)
 		return;
 
-	iov_iter_kvec(&to, ITER_DEST, span->pieces, span->count, span->length);
-	if (offset)
-		iov_iter_advance(&to, offset);
-	for (; length > from->iov_len; from++)
-		length -= _copy_to_iter(from->iov_base, from->iov_len, &to);
+	while (offset >= to->iov_len)
+		offset -= to++->iov_len;
 
-	_copy_to_iter(from->iov_base, length - 1, &to);
-	/* Pairs with the program's own barrier after it has seen that byte. */
-	smp_wmb();
-	_copy_to_iter(from->iov_base + length - 1, 1, &to);
+	/* One pass keeps the words of both ends whole only if they are the same words. */
+	source = from->iov_base;
+	if (from->iov_len < length || to->iov_len - offset < length ||
+	    !mlx5sim_are_coaligned(to->iov_base + offset, source)) {
+		mlx5sim_gather(span->bounce, from, length);
+		source = span->bounce;
+	}
+
+	for (; length; to++, offset = 0) {
+		size_t part = min(length, to->iov_len - offset);
+
+		mlx5sim_copy_to_host(to->iov_base + offset, source, part);
+		source += part;
+		length -= part;
+	}
 }
 
 static bool can_be_invalidated(const struct mlx5sim_mkey *mkey)

@@ -78,11 +78,14 @@ struct mlx5sim_sge {
 	u32 key;
 };
 
-/* Where a packet's worth of a message is. It holds while the engine's lock does. */
+/*
+ * Where a packet's worth of a message is. It holds while the engine's lock does.
+ * @bounce is room for the data on its way there.
+ */
 struct mlx5sim_span {
 	unsigned int count;
-	size_t length;
 	struct kvec pieces[MLX5SIM_MAX_PIECES];
+	u8 bounce[MLX5SIM_MAX_MTU];
 };
 
 static inline u32 mlx5sim_mkey_key(const struct mlx5sim_mkey *mkey)
@@ -102,7 +105,7 @@ const char *mlx5sim_span_find(struct mlx5sim_span *span, const struct ib_qp *ibq
 			      const struct ib_pd *pd, const struct mlx5sim_sge *sges, u64 offset,
 			      u32 length, int access);
 
-void mlx5sim_span_fill(const struct mlx5sim_span *span, size_t offset, const struct kvec *from,
+void mlx5sim_span_fill(struct mlx5sim_span *span, size_t offset, const struct kvec *from,
 		       size_t length);
 
 #endif /* _MLX5SIM_MKEY_H */

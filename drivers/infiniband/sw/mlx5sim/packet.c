@@ -14,6 +14,7 @@
 #include <net/ip.h>
 #include <rdma/ib_mad.h>
 
+#include "copy.h"
 #include "packet.h"
 
 /* The first word of a BTH. The second has the QPN, and the third the PSN. */
@@ -256,16 +257,6 @@ static void *get_extended_headers(struct mlx5sim_packet *packet, void *at)
 	return at;
 }
 
-/* Returns the end of the copy. */
-void *mlx5sim_packet_put_payload(const struct mlx5sim_packet *packet, void *to)
-{
-	void *end = to + packet->length;
-
-	for (const struct kvec *piece = packet->payload; to < end; to += piece++->iov_len)
-		memcpy(to, piece->iov_base, piece->iov_len);
-	return end;
-}
-
 /* Write the mlx5sim_packet_size() bytes of a packet at @ip. */
 void mlx5sim_packet_build(const struct mlx5sim_packet *packet, void *ip)
 {
@@ -280,8 +271,9 @@ void mlx5sim_packet_build(const struct mlx5sim_packet *packet, void *ip)
 		.dest = htons(ROCE_V2_UDP_DPORT),
 		.len = htons(size - ip_size(is_ipv4)),
 	};
-	at = mlx5sim_packet_put_payload(packet, put_transport_headers(packet, udp + 1));
-	memset(at, 0, -packet->length % 4);
+	at = put_transport_headers(packet, udp + 1);
+	mlx5sim_gather(at, packet->payload, packet->length);
+	memset(at + packet->length, 0, -packet->length % 4);
 
 	size -= IB_ICRC_BYTES;
 	put_unaligned_le32(icrc(ip, size, is_ipv4), ip + size);

@@ -149,7 +149,6 @@ static inline u8 mlx5sim_packet_transport(const struct mlx5sim_packet *packet)
 
 void mlx5sim_packet_set_opcode(struct mlx5sim_packet *packet, u8 opcode);
 size_t mlx5sim_packet_size(const struct mlx5sim_packet *packet);
-void *mlx5sim_packet_put_payload(const struct mlx5sim_packet *packet, void *to);
 void mlx5sim_packet_build(const struct mlx5sim_packet *packet, void *ip);
 void mlx5sim_packet_grh(const struct mlx5sim_packet *packet, union rdma_network_hdr *grh);
 int mlx5sim_packet_parse(struct mlx5sim_packet *packet, struct mlx5sim_path *path,

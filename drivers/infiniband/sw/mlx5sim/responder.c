@@ -123,6 +123,8 @@ static u8 execute_read(struct mlx5sim_qp *qp, const struct mlx5sim_packet *packe
 	u8 syndrome = check_target(qp, packet, &reply.source, IB_ACCESS_REMOTE_READ);
 
 	if (syndrome == MLX5SIM_AETH_ACK) {
+		/* As on PCIe, a read does not pass the writes before it. */
+		smp_mb();
 		mlx5sim_count(qp->dev, MLX5SIM_CNT_RX_READ_REQUESTS);
 		mlx5sim_reply_queue(qp, &reply);
 	}

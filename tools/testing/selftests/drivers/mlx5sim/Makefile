@@ -5,10 +5,10 @@
 KSELFTEST ?= ../..
 
 CFLAGS += -O2 -g -Wall -I$(KSELFTEST) $(KHDR_INCLUDES)
-LDLIBS += -libverbs -lmlx5
+LDLIBS += -libverbs -lmlx5 -lpthread
 
 TEST_GEN_PROGS := abi_test ah_test link_test memory_test queue_test raw_test removal_test \
-		  traffic_test rxe_test fuzz_test
+		  traffic_test word_test rxe_test fuzz_test
 TEST_PROGS := programs_test.sh rdma_core_test.py
 TEST_FILES := links.sh needs.sh
 LOCAL_HDRS := ends.h linked.h needs.h pair.h raw.h sim.h traffic.h
