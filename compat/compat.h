@@ -17,6 +17,10 @@ int register_user_unwinder(user_unwinder_t *unwinder);
 void unregister_user_unwinder(void);
 #endif
 
+/* It is exported, but declared in a header that is private to netfilter. */
+struct net;
+void nf_queue_nf_hook_drop(struct net *net);
+
 #ifdef LACKS_EMPTY_VMA_FLAGS
 #define EMPTY_VMA_FLAGS 0
 #endif

@@ -23,6 +23,7 @@ static const struct rdma_stat_desc descs[MLX5SIM_NR_COUNTERS] = {
 	[MLX5SIM_CNT_RX_PACKETS].name		= "rx_packets",
 	[MLX5SIM_CNT_DIRECT_PACKETS].name	= "direct_packets",
 	[MLX5SIM_CNT_TX_DROPPED].name		= "tx_dropped",
+	[MLX5SIM_CNT_RX_FILTERED].name		= "rx_filtered",
 	[MLX5SIM_CNT_RX_OVERFLOW].name		= "rx_overflow",
 	[MLX5SIM_CNT_RX_MALFORMED].name		= "rx_malformed",
 	[MLX5SIM_CNT_RX_UNWANTED].name		= "rx_unwanted",

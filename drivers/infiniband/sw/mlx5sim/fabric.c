@@ -3,8 +3,8 @@
  * Between a sender and a receiver: the injected faults, and the choice of the wire or
  * a direct copy.
  *
- * A packet for this same port is never built. The receiver gets the sender's own
- * description of it, and copies from the sender's memory. No receiver transmits: it
+ * A packet for the same port and namespace is never built. The receiver gets the sender's
+ * own description of it, and copies from the sender's memory. No receiver transmits: it
  * wakes its QP's task to do that, so calls go only one level deep.
  */
 
@@ -12,6 +12,7 @@
 #include <linux/slab.h>
 
 #include "copy.h"
+#include "mcast.h"
 #include "qp.h"
 #include "trace.h"
 
@@ -38,7 +39,7 @@ void mlx5sim_deliver(struct mlx5sim_dev *dev, const struct mlx5sim_packet *packe
 {
 	struct mlx5sim_qp *qp;
 
-	if (packet->path->is_multicast) {
+	if (packet->path->route == MLX5SIM_ROUTE_MULTICAST) {
 		mlx5sim_mcast_deliver(dev, packet);
 		return;
 	}
@@ -52,13 +53,13 @@ void mlx5sim_deliver(struct mlx5sim_dev *dev, const struct mlx5sim_packet *packe
 
 static void forward(struct mlx5sim_dev *dev, const struct mlx5sim_packet *packet)
 {
-	const struct mlx5sim_path *path = packet->path;
+	enum mlx5sim_route route = packet->path->route;
 
-	if (path->is_local || path->is_multicast) {
+	if (route == MLX5SIM_ROUTE_DIRECT || route == MLX5SIM_ROUTE_MULTICAST) {
 		mlx5sim_count(dev, MLX5SIM_CNT_DIRECT_PACKETS);
 		mlx5sim_deliver(dev, packet);
 	}
-	if (!path->is_local)
+	if (route != MLX5SIM_ROUTE_DIRECT)
 		mlx5sim_wire_send(dev, packet);
 }
 

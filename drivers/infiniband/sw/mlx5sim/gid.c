@@ -26,13 +26,15 @@ static void set_gid(const struct ib_gid_attr *attr, const struct mlx5sim_gid *gi
 
 int mlx5sim_add_gid(const struct ib_gid_attr *attr, void **context)
 {
-	struct mlx5sim_gid gid = { .is_valid = true };
+	struct mlx5sim_gid gid = { .netdev = rcu_dereference_protected(attr->ndev, true) };
 	int err = rdma_read_gid_l2_fields(attr, &gid.vlan, gid.mac);
 
 	if (err)
 		return err;
 
 	memcpy(&gid.addr, &attr->gid, sizeof(gid.addr));
+	scoped_guard(rcu)
+		gid.net_cookie = dev_net(gid.netdev)->net_cookie;
 	set_gid(attr, &gid);
 	return 0;
 }
@@ -43,30 +45,64 @@ int mlx5sim_del_gid(const struct ib_gid_attr *attr, void **context)
 	return 0;
 }
 
-/* Whether a frame with this destination is for the port. Softirq context. */
-bool mlx5sim_gids_accept(struct mlx5sim_gids *gids, const struct in6_addr *addr, const u8 *mac,
-			 u16 vlan)
+static const struct mlx5sim_gid *end_of(const struct mlx5sim_gids *gids)
 {
-	bool found = false;
-
-	spin_lock(&gids->lock);
-	for (unsigned int i = 0; i < gids->count && !found; i++) {
-		const struct mlx5sim_gid *gid = &gids->entries[i];
-
-		found = gid->is_valid && ipv6_addr_equal(&gid->addr, addr) && gid->vlan == vlan &&
-			ether_addr_equal_unaligned(gid->mac, mac);
-	}
-	spin_unlock(&gids->lock);
-	return found;
+	return gids->entries + gids->count;
 }
 
-static bool is_own(const struct mlx5sim_gids *gids, const struct in6_addr *addr)
+/*
+ * The interface that a frame with this destination is for, or NULL. With no @mac, only the
+ * address counts. Softirq context, and the result lasts while the caller holds RCU.
+ */
+struct net_device *mlx5sim_gids_find_owner(struct mlx5sim_gids *gids, const struct in6_addr *addr,
+					   const u8 *mac, u16 vlan)
 {
-	for (unsigned int i = 0; i < gids->count; i++) {
-		if (gids->entries[i].is_valid && ipv6_addr_equal(&gids->entries[i].addr, addr))
+	guard(spinlock)(&gids->lock);
+	for (const struct mlx5sim_gid *gid = gids->entries; gid < end_of(gids); gid++) {
+		if (!gid->netdev || !ipv6_addr_equal(&gid->addr, addr))
+			continue;
+		if (!mac || (gid->vlan == vlan && ether_addr_equal_unaligned(gid->mac, mac)))
+			return gid->netdev;
+	}
+	return NULL;
+}
+
+/* The first interface that a namespace has on a VLAN, or NULL. The context is as above. */
+struct net_device *mlx5sim_gids_find_interface(struct mlx5sim_gids *gids, u64 net_cookie, u16 vlan)
+{
+	guard(spinlock)(&gids->lock);
+	for (const struct mlx5sim_gid *gid = gids->entries; gid < end_of(gids); gid++) {
+		if (gid->netdev && gid->net_cookie == net_cookie && gid->vlan == vlan)
+			return gid->netdev;
+	}
+	return NULL;
+}
+
+/* Whether a namespace has any address on the port. */
+bool mlx5sim_gids_serve(const struct mlx5sim_gids *gids, u64 net_cookie)
+{
+	for (const struct mlx5sim_gid *gid = gids->entries; gid < end_of(gids); gid++) {
+		if (gid->netdev && gid->net_cookie == net_cookie)
 			return true;
 	}
 	return false;
+}
+
+static enum mlx5sim_route route_of(const struct mlx5sim_gids *gids, struct mlx5sim_path *path)
+{
+	enum mlx5sim_route route = MLX5SIM_ROUTE_WIRE;
+
+	if (rdma_is_multicast_addr(&path->dgid))
+		return MLX5SIM_ROUTE_MULTICAST;
+
+	for (const struct mlx5sim_gid *gid = gids->entries; gid < end_of(gids); gid++) {
+		if (!gid->netdev || !ipv6_addr_equal(&gid->addr, &path->dgid))
+			continue;
+		if (gid->net_cookie == path->net_cookie)
+			return MLX5SIM_ROUTE_DIRECT;
+		route = MLX5SIM_ROUTE_HAIRPIN;
+	}
+	return route;
 }
 
 /* Where a vector sends to, now. It may be userspace's. Returns @path->is_valid. */
@@ -78,9 +114,9 @@ bool mlx5sim_gids_find_path(const struct mlx5sim_gids *gids, const struct mlx5_a
 	path->sgid = source->addr;
 	memcpy(path->smac, source->mac, ETH_ALEN);
 	path->vlan = source->vlan;
-	path->is_multicast = rdma_is_multicast_addr(&path->dgid);
-	path->is_local = is_own(gids, &path->dgid);
-	path->is_valid = source->is_valid &&
+	path->net_cookie = source->net_cookie;
+	path->route = route_of(gids, path);
+	path->is_valid = source->netdev &&
 			 ipv6_addr_v4mapped(&path->sgid) == mlx5sim_path_is_ipv4(path);
 	return path->is_valid;
 }

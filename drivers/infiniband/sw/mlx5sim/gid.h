@@ -8,11 +8,21 @@
 #include "limits.h"
 #include "packet.h"
 
+/**
+ * struct mlx5sim_gid - One address of the port
+ * @addr: The address.
+ * @netdev: The interface that has it, or NULL if the entry is free. The core holds a
+ *	reference until an RCU grace period after it has deleted the entry.
+ * @net_cookie: The namespace of @netdev.
+ * @mac: The MAC of @netdev.
+ * @vlan: Its VLAN ID, or %MLX5SIM_NO_VLAN.
+ */
 struct mlx5sim_gid {
 	struct in6_addr addr;
+	struct net_device *netdev;
+	u64 net_cookie;
 	u8 mac[ETH_ALEN];
 	u16 vlan;
-	bool is_valid;
 };
 
 /**
@@ -31,8 +41,10 @@ struct mlx5sim_gids {
 
 int mlx5sim_add_gid(const struct ib_gid_attr *attr, void **context);
 int mlx5sim_del_gid(const struct ib_gid_attr *attr, void **context);
-bool mlx5sim_gids_accept(struct mlx5sim_gids *gids, const struct in6_addr *addr, const u8 *mac,
-			 u16 vlan);
+struct net_device *mlx5sim_gids_find_owner(struct mlx5sim_gids *gids, const struct in6_addr *addr,
+					   const u8 *mac, u16 vlan);
+struct net_device *mlx5sim_gids_find_interface(struct mlx5sim_gids *gids, u64 net_cookie, u16 vlan);
+bool mlx5sim_gids_serve(const struct mlx5sim_gids *gids, u64 net_cookie);
 bool mlx5sim_gids_find_path(const struct mlx5sim_gids *gids, const struct mlx5_av *av,
 			    struct mlx5sim_path *path);
 

@@ -225,6 +225,7 @@ static void __exit mlx5sim_exit(void)
 		put_device(&ibdev->dev);
 	}
 
+	mlx5sim_firewall_exit();
 	mlx5sim_debugfs_exit();
 	unregister_netdevice_notifier(&mlx5sim_netdev_notifier);
 	destroy_workqueue(reap_wq);

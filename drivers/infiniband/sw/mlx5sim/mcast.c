@@ -4,55 +4,71 @@
  */
 
 #include <linux/cleanup.h>
-#include <linux/jhash.h>
+#include <linux/nsproxy.h>
 #include <linux/slab.h>
 #include <net/if_inet6.h>
 #include <net/ip.h>
 
+#include "mcast.h"
 #include "qp.h"
 
 struct attachment {
-	struct hlist_node node;
-	struct in6_addr group;
+	struct list_head node;
+	struct mlx5sim_group *group;
 	struct mlx5sim_qp *qp;
 };
 
-static u32 hash_of(const struct in6_addr *group)
+/* The namespaces that have joined @addr are among these. */
+struct hlist_head *mlx5sim_mcast_bucket(struct mlx5sim_dev *dev, const struct in6_addr *addr)
 {
-	return jhash2((const u32 *)group, sizeof(*group) / sizeof(u32), 0);
+	return &dev->groups[hash_32(ipv6_addr_hash(addr), HASH_BITS(dev->groups))];
 }
 
-#define for_each_in_bucket(dev, attachment, addr) \
-	hash_for_each_possible((dev)->attachments, attachment, node, hash_of(addr))
+static struct mlx5sim_group *find_group(struct mlx5sim_dev *dev, const struct in6_addr *addr,
+					u64 net_cookie)
+{
+	struct mlx5sim_group *group;
+
+	hlist_for_each_entry(group, mlx5sim_mcast_bucket(dev, addr), node) {
+		if (ipv6_addr_equal(&group->addr, addr) && group->net_cookie == net_cookie)
+			return group;
+	}
+	return NULL;
+}
 
 void mlx5sim_mcast_deliver(struct mlx5sim_dev *dev, const struct mlx5sim_packet *packet)
 {
-	const struct in6_addr *group = &packet->path->dgid;
+	struct mlx5sim_group *group = find_group(dev, &packet->path->dgid,
+						 packet->path->net_cookie);
 	struct attachment *attachment;
-	bool is_wanted = false;
 
-	for_each_in_bucket(dev, attachment, group) {
+	if (!group || packet->qpn != IB_MULTICAST_QPN) {
+		/* A sender need not be a member. */
+		if (packet->ip)
+			mlx5sim_drop(dev, packet, MLX5SIM_CNT_RX_UNWANTED, "no QP is in the group");
+		return;
+	}
+
+	list_for_each_entry(attachment, &group->attachments, node) {
 		struct mlx5sim_qp *qp = attachment->qp;
 
-		if (packet->qpn != IB_MULTICAST_QPN || !ipv6_addr_equal(&attachment->group, group))
-			continue;
-		is_wanted = true;
 		if (!qp->ignores_own || packet->ip || packet->source_qpn != qp->ibqp.qp_num)
 			mlx5sim_qp_receive(qp, packet);
 	}
-
-	/* A sender need not be a member. */
-	if (!is_wanted && packet->ip)
-		mlx5sim_drop(dev, packet, MLX5SIM_CNT_RX_UNWANTED, "no QP is in the group");
 }
 
-static struct attachment *find(struct mlx5sim_qp *qp, const struct in6_addr *group)
+static struct attachment *find_attachment(struct mlx5sim_qp *qp, const struct in6_addr *addr)
 {
 	struct attachment *attachment;
+	struct mlx5sim_group *group;
 
-	for_each_in_bucket(qp->dev, attachment, group) {
-		if (attachment->qp == qp && ipv6_addr_equal(&attachment->group, group))
-			return attachment;
+	hlist_for_each_entry(group, mlx5sim_mcast_bucket(qp->dev, addr), node) {
+		if (!ipv6_addr_equal(&group->addr, addr))
+			continue;
+		list_for_each_entry(attachment, &group->attachments, node) {
+			if (attachment->qp == qp)
+				return attachment;
+		}
 	}
 	return NULL;
 }
@@ -73,29 +89,74 @@ static int set_filter(struct mlx5sim_dev *dev, const struct in6_addr *group, boo
 	return pass ? dev_mc_add(netdev, mac) : dev_mc_del(netdev, mac);
 }
 
+/* The caller's namespace if that has an address on the port, and otherwise the netdev's. */
+static u64 namespace_of_caller(const struct mlx5sim_dev *dev)
+{
+	u64 own = current->nsproxy->net_ns->net_cookie;
+
+	return mlx5sim_gids_serve(&dev->gids, own) ? own : dev->wire.net_cookie;
+}
+
+static struct mlx5sim_group *get_group(struct mlx5sim_dev *dev, const struct in6_addr *addr)
+{
+	u64 net_cookie = namespace_of_caller(dev);
+	struct mlx5sim_group *group = find_group(dev, addr, net_cookie);
+	int err;
+
+	if (group)
+		return group;
+
+	group = kzalloc_obj(*group, GFP_KERNEL_ACCOUNT);
+	if (!group)
+		return ERR_PTR(-ENOMEM);
+
+	err = set_filter(dev, addr, true);
+	if (err) {
+		kfree(group);
+		return ERR_PTR(err);
+	}
+
+	group->addr = *addr;
+	group->net_cookie = net_cookie;
+	INIT_LIST_HEAD(&group->attachments);
+	hlist_add_head_rcu(&group->node, mlx5sim_mcast_bucket(dev, addr));
+	return group;
+}
+
+static void put_group(struct mlx5sim_dev *dev, struct mlx5sim_group *group)
+{
+	if (!list_empty(&group->attachments))
+		return;
+
+	set_filter(dev, &group->addr, false);
+	hlist_del_rcu(&group->node);
+	kfree_rcu(group, rcu);
+}
+
 int mlx5sim_attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 {
 	struct attachment *attachment __free(kfree) = kzalloc_obj(*attachment,
 							      GFP_KERNEL_ACCOUNT);
+	const struct in6_addr *addr = (const struct in6_addr *)gid;
 	struct mlx5sim_qp *qp = to_sim_qp(ibqp);
 	struct mlx5sim_dev *dev = qp->dev;
-	int err;
+	struct mlx5sim_group *group;
 
 	if (!attachment)
 		return -ENOMEM;
-	attachment->qp = qp;
-	memcpy(&attachment->group, gid, sizeof(attachment->group));
 
 	guard(mutex)(&dev->engine.lock);
-	if (find(qp, &attachment->group))
+	if (find_attachment(qp, addr))
 		return 0;
 	if (dev->nr_attachments == MLX5SIM_MAX_ATTACHMENTS)
 		return -ENOMEM;
-	err = set_filter(dev, &attachment->group, true);
-	if (err)
-		return err;
+	group = get_group(dev, addr);
+	if (IS_ERR(group))
+		return PTR_ERR(group);
 
-	hash_add(dev->attachments, &attachment->node, hash_of(&attachment->group));
+	attachment->group = group;
+	attachment->qp = qp;
+	list_add(&attachment->node, &group->attachments);
 	dev->nr_attachments++;
 	attachment = NULL;
 	return 0;
@@ -107,12 +168,12 @@ int mlx5sim_detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 	struct attachment *attachment;
 
 	guard(mutex)(&qp->dev->engine.lock);
-	attachment = find(qp, (const struct in6_addr *)gid);
+	attachment = find_attachment(qp, (const struct in6_addr *)gid);
 	if (!attachment)
 		return -EINVAL;
 
-	set_filter(qp->dev, &attachment->group, false);
-	hash_del(&attachment->node);
+	list_del(&attachment->node);
+	put_group(qp->dev, attachment->group);
 	qp->dev->nr_attachments--;
 	kfree(attachment);
 	return 0;

@@ -43,8 +43,8 @@
  * @qp_runs: Goes up whenever one of them runs.
  * @cqs: The CQs.
  * @mkeys: The memory keys.
- * @attachments: The QPs in multicast groups.
- * @nr_attachments: How many entries that has.
+ * @groups: The multicast groups that have been joined.
+ * @nr_attachments: How many members they have in all.
  * @failed_qps: The user QPs that are in the error state.
  * @failed_task: Looks for receives that are posted to those.
  * @failed_watch_ms: How often.
@@ -73,7 +73,7 @@ struct mlx5sim_dev {
 	u32 qp_runs;
 	struct xarray cqs;
 	struct xarray mkeys;
-	DECLARE_HASHTABLE(attachments, 8);
+	DECLARE_HASHTABLE(groups, 8);
 	unsigned int nr_attachments;
 	struct list_head failed_qps;
 	struct mlx5sim_task failed_task;

@@ -36,6 +36,20 @@
 #define PKT_PAYLOAD		BIT(14)
 
 /**
+ * enum mlx5sim_route - How a packet gets to its destination
+ * @MLX5SIM_ROUTE_WIRE: Through the netdev.
+ * @MLX5SIM_ROUTE_DIRECT: By a copy, to an address of this port in the sender's namespace.
+ * @MLX5SIM_ROUTE_HAIRPIN: As a frame, to an address of this port in another namespace.
+ * @MLX5SIM_ROUTE_MULTICAST: In each of those ways, to the members of a group.
+ */
+enum mlx5sim_route {
+	MLX5SIM_ROUTE_WIRE,
+	MLX5SIM_ROUTE_DIRECT,
+	MLX5SIM_ROUTE_HAIRPIN,
+	MLX5SIM_ROUTE_MULTICAST,
+};
+
+/**
  * struct mlx5sim_path - The headers below the transport's, as the sender sees them
  * @sgid: The source address. Both are IPv4-mapped or neither is.
  * @dgid: The destination address.
@@ -49,8 +63,8 @@
  * @tclass: The traffic class.
  * @hop_limit: The hop limit.
  * @is_valid: The source address is still the port's.
- * @is_local: So is the destination.
- * @is_multicast: The destination is a group.
+ * @route: How the packet gets there.
+ * @net_cookie: The namespace that it is in: the sender's, or the one that it arrived in.
  */
 struct mlx5sim_path {
 	struct in6_addr sgid;
@@ -65,8 +79,8 @@ struct mlx5sim_path {
 	u8 tclass;
 	u8 hop_limit;
 	bool is_valid;
-	bool is_local;
-	bool is_multicast;
+	enum mlx5sim_route route;
+	u64 net_cookie;
 };
 
 /**

@@ -214,9 +214,6 @@ void mlx5sim_complete_send(struct mlx5sim_qp *qp, enum ib_wc_status status);
 /* datagram.c */
 void mlx5sim_datagram_receive(struct mlx5sim_qp *qp, const struct mlx5sim_packet *packet);
 
-/* mcast.c */
-void mlx5sim_mcast_deliver(struct mlx5sim_dev *dev, const struct mlx5sim_packet *packet);
-
 /* qp_run.c */
 void mlx5sim_qp_run(struct mlx5sim_task *task);
 void mlx5sim_qp_find_path(struct mlx5sim_qp *qp);

@@ -7,6 +7,7 @@
 #include <linux/skbuff.h>
 
 #include "engine.h"
+#include "firewall.h"
 #include "packet.h"
 
 struct mlx5sim_dev;
@@ -16,14 +17,18 @@ struct mlx5sim_dev;
  * @netdev: The netdev, or NULL once it is let go. A writer holds the engine's lock
  *	and that of the list of devices. A reader needs either.
  * @tracker: For the reference to @netdev.
+ * @net_cookie: The namespace of @netdev.
  * @hook: Takes the port's frames away from the network stack.
+ * @firewall: Decides which of them the port gets.
  * @frames: Those that @task has yet to see.
  * @task: Receives them.
  */
 struct mlx5sim_wire {
 	struct net_device *netdev;
 	netdevice_tracker tracker;
+	u64 net_cookie;
 	struct nf_hook_ops hook;
+	struct mlx5sim_firewall firewall;
 	struct sk_buff_head frames;
 	struct mlx5sim_task task;
 };

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
+#include <arpa/inet.h>
 #include <err.h>
 #include <poll.h>
 #include <sched.h>
@@ -54,25 +55,28 @@ struct ibv_qp *new_qp(struct end *end)
 	return need(ibv_create_qp(end->pd, &attr), "QP");
 }
 
-/* The latest address of the family that is not link-local. */
-static void find_gid(struct end *end)
+/* @address, or if that is NULL the latest one of the family that is not link-local. */
+static bool find_gid(struct end *end, const char *address)
 {
 	struct ibv_gid_entry entry;
+	char text[INET6_ADDRSTRLEN];
 
-	for (int i = 1; i < 8; i++) {
-		if (!ibv_query_gid_ex(end->context, 1, i, &entry, 0) &&
-		    entry.gid.raw[0] == (end->wishes.ipv6 ? 0x20 : 0))
+	for (int i = 1; i < 16; i++) {
+		if (ibv_query_gid_ex(end->context, 1, i, &entry, 0))
+			continue;
+		inet_ntop(AF_INET6, &entry.gid, text, sizeof(text));
+		if (address ? !strcmp(text, address) :
+			      entry.gid.raw[0] == (end->wishes.ipv6 ? 0x20 : 0))
 			end->gid = entry;
 	}
-	if (!end->gid.gid_index)
-		errx(1, "%s has no address", end->link);
+	return end->gid.gid_index;
 }
 
-static void open_end(struct end *end, const char *link, struct wishes wishes)
+static void open_end(struct end *end, int side, struct wishes wishes)
 {
 	struct ibv_srq_init_attr srq = { .attr = { DEPTH, MAX_SGE } };
 
-	*end = (struct end){ .wishes = wishes, .link = link ?: "near" };
+	*end = (struct end){ .wishes = wishes, .link = wishes.links[side] ?: "near" };
 	end->context = need(open_link(end->link), end->link);
 	end->pd = need(ibv_alloc_pd(end->context), "PD");
 	end->channel = need(ibv_create_comp_channel(end->context), "channel");
@@ -86,7 +90,8 @@ static void open_end(struct end *end, const char *link, struct wishes wishes)
 	memset(end->buffer, UNTOUCHED, BUFFER_SIZE);
 	end->mr = need(ibv_reg_mr(end->pd, end->buffer, BUFFER_SIZE,
 				  ALL_ACCESS | IBV_ACCESS_MW_BIND), "MR");
-	find_gid(end);
+	if (!EVENTUALLY(find_gid(end, wishes.addresses[side])))
+		errx(1, "%s has no address", end->link);
 }
 
 void connect_qp(const struct end *end, struct ibv_qp *qp, uint32_t remote_qpn)
@@ -149,8 +154,8 @@ static void introduce(struct end *end, const struct end *peer)
 void open_ends(struct end *a, struct end *b, struct wishes wishes)
 {
 	wishes.type = wishes.type ?: IBV_QPT_RC;
-	open_end(a, wishes.links[0], wishes);
-	open_end(b, wishes.links[1], wishes);
+	open_end(a, 0, wishes);
+	open_end(b, 1, wishes);
 	introduce(a, b);
 	introduce(b, a);
 }

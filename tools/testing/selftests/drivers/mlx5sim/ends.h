@@ -36,6 +36,7 @@ struct wishes {
 	bool no_remote_access;
 	uint8_t static_rate;
 	uint8_t timeout;
+	const char *addresses[2];
 };
 
 struct end {
