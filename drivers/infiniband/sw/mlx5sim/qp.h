@@ -202,7 +202,7 @@ static inline u8 mlx5sim_qp_transport(const struct mlx5sim_qp *qp)
 
 static inline bool mlx5sim_qp_can_send(const struct mlx5sim_qp *qp)
 {
-	return qp->attr.qp_state == IB_QPS_RTS || qp->attr.qp_state == IB_QPS_SQD;
+	return qp->attr.qp_state == IB_QPS_RTS;
 }
 
 /* completer.c */

@@ -48,7 +48,6 @@ void mlx5sim_qp_fail(struct mlx5sim_qp *qp)
 
 	/* Pairs with mlx5sim_post_recv(). */
 	smp_store_mb(qp->attr.qp_state, IB_QPS_ERR);
-	qp->attr.sq_draining = false;
 	mlx5sim_task_wake(&qp->task);
 
 	if (qp->ibqp.srq) {

@@ -53,8 +53,8 @@ static bool is_valid(const struct mlx5sim_qp *qp, const struct ib_qp_attr *attr,
 	if (to > IB_QPS_ERR || !ib_modify_qp_is_ok(from, to, qp->ibqp.qp_type, mask))
 		return false;
 
-	/* What is under way counts on the attributes that it started with. */
-	if (qp->attr.sq_draining && to != IB_QPS_RESET && to != IB_QPS_ERR)
+	/* The specification has this state, but mlx5_ib has no command that leads to it. */
+	if (to == IB_QPS_SQD)
 		return false;
 
 	return !(mask & IB_QP_PORT && attr->port_num != MLX5SIM_PORT) &&
@@ -117,9 +117,9 @@ static void set_address(struct mlx5sim_qp *qp, const struct mlx5_av *av, u32 flo
 	mlx5sim_qp_find_path(qp);
 }
 
-static void set_state(struct mlx5sim_qp *qp, const struct ib_qp_attr *attr, int mask)
+static void set_state(struct mlx5sim_qp *qp, enum ib_qp_state state)
 {
-	switch (attr->qp_state) {
+	switch (state) {
 	case IB_QPS_RESET:
 		mlx5sim_qp_reset(qp);
 		return;
@@ -127,15 +127,9 @@ static void set_state(struct mlx5sim_qp *qp, const struct ib_qp_attr *attr, int 
 		qp->responder.nr_replies = 0;
 		mlx5sim_qp_fail(qp);
 		return;
-	case IB_QPS_SQD:
-		qp->attr.sq_draining = qp->attr.qp_state == IB_QPS_RTS;
-		qp->attr.en_sqd_async_notify = mask & IB_QP_EN_SQD_ASYNC_NOTIFY &&
-					       attr->en_sqd_async_notify;
-		break;
 	default:
-		break;
+		WRITE_ONCE(qp->attr.qp_state, state);
 	}
-	WRITE_ONCE(qp->attr.qp_state, attr->qp_state);
 }
 
 int mlx5sim_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
@@ -164,7 +158,7 @@ int mlx5sim_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	if (mask & IB_QP_AV)
 		set_address(qp, &av, attr->ah_attr.grh.flow_label);
 	if (mask & IB_QP_STATE)
-		set_state(qp, attr, mask);
+		set_state(qp, attr->qp_state);
 	mlx5sim_qp_run(&qp->task);
 	return 0;
 }

@@ -39,7 +39,7 @@ static void validate(struct mlx5sim_qp *qp, struct mlx5sim_wqe *wqe)
 static struct mlx5sim_wqe *start_next(struct mlx5sim_qp *qp)
 {
 	struct mlx5sim_requester *requester = &qp->requester;
-	struct mlx5sim_wqe *wqe = qp->attr.qp_state == IB_QPS_SQD ? NULL : mlx5sim_sq_take(qp);
+	struct mlx5sim_wqe *wqe = mlx5sim_sq_take(qp);
 
 	if (!wqe)
 		return NULL;
@@ -240,11 +240,5 @@ bool mlx5sim_requester_run(struct mlx5sim_qp *qp)
 	for (int i = 0; more && i < MLX5SIM_BURST; i++)
 		more = mlx5sim_qp_can_send(qp) ? advance(qp) : flush_one(qp);
 	mlx5sim_completer_set_timer(qp);
-
-	if (qp->attr.sq_draining && list_empty(&qp->requester.started)) {
-		qp->attr.sq_draining = false;
-		if (qp->attr.en_sqd_async_notify)
-			mlx5sim_qp_event(qp, IB_EVENT_SQ_DRAINED);
-	}
 	return more;
 }

@@ -232,34 +232,28 @@ TEST_PAIR(a_silent_peer_is_tried_eight_times)
 	EXPECT_EQ(drops + 8, counter("near", "injected_drops"));
 }
 
-TEST_PAIR(a_drained_queue_holds_its_work)
+TEST_PAIR(a_send_queue_cannot_be_drained)
 {
-	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_SQD, .en_sqd_async_notify = true };
+	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_SQD };
 
 	OPEN();
-	ASSERT_EQ(0, ibv_modify_qp(a->qp, &attr, IBV_QP_STATE | IBV_QP_EN_SQD_ASYNC_NOTIFY));
-	ASSERT_TRUE(gets_event(a->context, IBV_EVENT_SQ_DRAINED));
-	post_send(a, IBV_WR_RDMA_WRITE, 0, 1);
-	ASSERT_EQ(IBV_QPS_SQD, state_of(a->qp));
-	ASSERT_TRUE(is_empty(a->send_cq));
-	set_state(a->qp, IBV_QPS_RTS);
-	EXPECT_EQ(IBV_WC_SUCCESS, completion(a->send_cq).status);
+	EXPECT_EQ(EINVAL, ibv_modify_qp(a->qp, &attr, IBV_QP_STATE));
+	EXPECT_EQ(IBV_QPS_RTS, state_of(a->qp));
 }
 
 /* The write changes what the read fetches, and only the fence holds it back. */
 TEST_PAIR(a_fence_waits_for_a_read)
 {
-	struct request write;
+	struct request read, write;
 
 	OPEN();
 	memset(a->buffer, 0, BUFFER_SIZE);
 	prepare(&write, a, IBV_WR_RDMA_WRITE, BUFFER_SIZE - 1, 1);
 	write.wr.wr.rdma.remote_addr--;
 	write.wr.send_flags |= IBV_SEND_FENCE;
-	set_state(a->qp, IBV_QPS_SQD);
-	post_send(a, IBV_WR_RDMA_READ, 0, BUFFER_SIZE - 1);
-	post(a, &write);
-	set_state(a->qp, IBV_QPS_RTS);
+	prepare(&read, a, IBV_WR_RDMA_READ, 0, BUFFER_SIZE - 1);
+	read.wr.next = &write.wr;
+	post(a, &read);
 
 	ASSERT_EQ(IBV_WC_SUCCESS, completion(a->send_cq).status);
 	ASSERT_EQ(IBV_WC_SUCCESS, completion(a->send_cq).status);
