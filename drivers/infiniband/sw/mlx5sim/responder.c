@@ -183,7 +183,11 @@ static u8 execute(struct mlx5sim_qp *qp, const struct mlx5sim_packet *packet)
 	if (traits & PKT_WRITE)
 		return execute_write(qp, packet);
 
-	if (mlx5sim_reply_count_new(qp) >= max(qp->attr.max_dest_rd_atomic, 1))
+	/* For this, mlx5_ib takes away the QP's rights to reads and atomics. */
+	if (!qp->attr.max_dest_rd_atomic)
+		return refuse(qp, packet, IB_NAK_REMOTE_ACCESS_ERROR,
+			      "the QP's max_dest_rd_atomic is zero");
+	if (mlx5sim_reply_count_new(qp) >= qp->attr.max_dest_rd_atomic)
 		return refuse(qp, packet, IB_NAK_INVALID_REQUEST,
 			      "it is over the QP's limit on reads and atomics");
 	return traits & PKT_READ ? execute_read(qp, packet) : execute_atomic(qp, packet);
@@ -217,6 +221,9 @@ static void receive_duplicate(struct mlx5sim_qp *qp, const struct mlx5sim_packet
 	mlx5sim_count(qp->dev, MLX5SIM_CNT_DUPLICATE_REQUEST);
 
 	if (packet->traits & PKT_READ) {
+		if (!qp->attr.max_dest_rd_atomic)
+			return;
+
 		/* It may be from before its key was freed, and so is no cause to fail. */
 		if (check_target(qp, packet, &reply.source, IB_ACCESS_REMOTE_READ) ==
 		    MLX5SIM_AETH_ACK && psns_of(qp, packet) <= psn_diff(responder->psn, reply.psn))

@@ -108,7 +108,7 @@ void connect_qp(const struct end *end, struct ibv_qp *qp, uint32_t remote_qpn)
 		.rq_psn = FIRST_PSN,
 		.sq_psn = FIRST_PSN,
 		.max_rd_atomic = 4,
-		.max_dest_rd_atomic = 4,
+		.max_dest_rd_atomic = end->wishes.no_responder_resources ? 0 : 4,
 		.min_rnr_timer = 12,
 		.timeout = end->wishes.timeout ?: 18,
 		.retry_cnt = 7,

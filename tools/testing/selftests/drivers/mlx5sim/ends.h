@@ -34,6 +34,7 @@ struct wishes {
 	bool srq;
 	bool no_rnr_retry;
 	bool no_remote_access;
+	bool no_responder_resources;
 	uint8_t static_rate;
 	uint8_t timeout;
 	const char *addresses[2];

@@ -111,6 +111,21 @@ TEST_PAIR(the_qp_must_allow_it_too)
 	EXPECT_TRUE(is_untouched(b->buffer, BUFFER_SIZE));
 }
 
+TEST_PAIR(reads_and_atomics_need_responder_resources)
+{
+	OPEN(.no_responder_resources = true);
+
+	post_send(a, IBV_WR_RDMA_WRITE, 0, 8);
+	EXPECT_EQ(IBV_WC_SUCCESS, completion(a->send_cq).status);
+	post_send(a, IBV_WR_RDMA_READ, 0, 8);
+	EXPECT_EQ(IBV_WC_REM_ACCESS_ERR, completion(a->send_cq).status);
+
+	reconnect(a, b);
+	post_send(a, IBV_WR_ATOMIC_FETCH_AND_ADD, 0, 8);
+	EXPECT_EQ(IBV_WC_REM_ACCESS_ERR, completion(a->send_cq).status);
+	EXPECT_TRUE(is_untouched(b->buffer, BUFFER_SIZE));
+}
+
 TEST_PAIR(a_send_stops_at_the_end_of_its_receive)
 {
 	OPEN();
