@@ -40,6 +40,7 @@ subdir-ccflags-y := -I$(src)/include/uapi -include $(src)/compat/compat.h \
 		    $(call probe,ib_dispatch_port_state_event,rdma/ib_verbs.h) \
 		    $(call probe,ib_dmah,rdma/ib_verbs.h) \
 		    $(call probe,ib_get_curr_port_state,rdma/ib_verbs.h) \
+		    $(call probe,ib_umem_check_rereg,rdma/ib_umem.h) \
 		    $(call probe,ib_umem_get_va,rdma/ib_umem.h) \
 		    $(call probe,kmalloc_obj,linux/slab.h) \
 		    $(call probe,resize_user_cq,rdma/ib_verbs.h)

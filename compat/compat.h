@@ -46,6 +46,12 @@ void nf_queue_nf_hook_drop(struct net *net);
 #define kzalloc_obj(object, gfp) kzalloc(sizeof(object), gfp)
 #endif
 
+#ifdef LACKS_ib_umem_check_rereg
+#define ib_umem_check_rereg(umem, flags, access)				\
+	(((flags) & (IB_MR_REREG_ACCESS | IB_MR_REREG_TRANS)) == IB_MR_REREG_ACCESS &&	\
+	 ib_access_writable(access) && !(umem)->writable ? -EACCES : 0)
+#endif
+
 #ifdef LACKS_ib_umem_get_va
 #define ib_umem_get_va ib_umem_get
 #endif

@@ -99,16 +99,16 @@ struct ib_mr *mlx5sim_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u6
 				    struct ib_udata *udata)
 {
 	struct mlx5sim_mr *mr = to_sim_mr(ibmr);
+	int err;
+
+	err = ib_umem_check_rereg(mr->umem, flags, access);
+	if (err)
+		return ERR_PTR(err);
 
 	if (!(flags & IB_MR_REREG_ACCESS))
 		access = mr->mkey.access;
 	if (flags & IB_MR_REREG_TRANS)
 		return mlx5sim_reg_user_mr(ibpd, start, length, iova, access, NULL, udata);
-
-	/* Pages that were pinned for reading may be a file's, or shared with others. */
-	if (ib_access_writable(access) && !mr->umem->writable)
-		return mlx5sim_reg_user_mr(ibpd, mr->umem->address, mr->mkey.length,
-					   mr->mkey.iova, access, NULL, udata);
 
 	guard(mutex)(&to_sim_dev(ibmr->device)->engine.lock);
 	mr->mkey.access = access;

@@ -230,6 +230,20 @@ TEST_PAIR(registering_again_cannot_make_a_read_only_page_writable)
 	EXPECT_NE(0, ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, ALL_ACCESS));
 }
 
+TEST_PAIR(a_read_only_region_becomes_writable_only_with_a_new_translation)
+{
+	const int change_both = IBV_REREG_MR_CHANGE_ACCESS | IBV_REREG_MR_CHANGE_TRANSLATION;
+	struct ibv_mr *mr;
+
+	OPEN();
+	mr = ibv_reg_mr(b->pd, b->buffer, LENGTH, IBV_ACCESS_REMOTE_READ);
+	ASSERT_NE(NULL, mr);
+	EXPECT_TRUE(ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, ALL_ACCESS) &&
+		    errno == EACCES);
+	ASSERT_EQ(0, ibv_rereg_mr(mr, change_both, NULL, b->buffer, LENGTH, ALL_ACCESS));
+	EXPECT_EQ(IBV_WC_SUCCESS, write_by(mr->rkey, 0, LENGTH));
+}
+
 TEST_PAIR(a_region_can_go_in_the_middle_of_a_read)
 {
 	OPEN(.static_rate = IBV_RATE_2_5_GBPS);
