@@ -38,7 +38,7 @@ static void describe(struct mlx5_ib_alloc_ucontext_resp *resp, size_t room)
 		.qp_tab_size = MLX5SIM_MAX_QP,
 		.bf_reg_size = BF_REG_SIZE,
 		.cache_line_size = cache_line_size(),
-		.max_sq_desc_sz = ALIGN_DOWN(MLX5SIM_MAX_SEND_WQE, MLX5_SEND_WQE_BB),
+		.max_sq_desc_sz = MLX5SIM_MAX_SEND_WQE,
 		.max_rq_desc_sz = MLX5SIM_MAX_RECV_WQE,
 		.max_send_wqebb = MLX5SIM_MAX_WR,
 		.max_recv_wr = MLX5SIM_MAX_WR,

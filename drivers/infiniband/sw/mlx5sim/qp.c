@@ -74,10 +74,22 @@ static int set_up_for_user(struct mlx5sim_qp *qp, struct ib_udata *udata)
 	       mlx5sim_reply(udata, &resp, sizeof(resp));
 }
 
+/* What is left of the largest WQE after the segments that mlx5_ib keeps room for. */
+static u32 max_inline_data(const struct mlx5sim_qp *qp)
+{
+	size_t overhead = sizeof(struct mlx5_wqe_ctrl_seg) + sizeof(struct mlx5_wqe_inline_seg);
+
+	if (mlx5sim_qp_is_connected(qp))
+		overhead += sizeof(struct mlx5_wqe_umr_ctrl_seg) + sizeof(struct mlx5_mkey_seg);
+	else
+		overhead += sizeof(struct mlx5_wqe_datagram_seg);
+	return MLX5SIM_MAX_SEND_WQE - overhead;
+}
+
 static int set_up_for_kernel(struct mlx5sim_qp *qp, const struct ib_qp_cap *cap)
 {
 	if (cap->max_send_wr > MLX5SIM_MAX_WR || cap->max_send_sge > MLX5SIM_MAX_SGE ||
-	    cap->max_inline_data > MLX5SIM_MAX_INLINE)
+	    cap->max_inline_data > max_inline_data(qp))
 		return -EINVAL;
 
 	return mlx5sim_rq_alloc(&qp->rq, qp->ibqp.srq ? 0 : cap->max_recv_wr, cap->max_recv_sge);

@@ -10,8 +10,12 @@
 #include "qp.h"
 #include "trace.h"
 
+/* MLX5_WQE_CTRL_DS_MASK is too narrow for the 64 that libmlx5 gives the largest WQE. */
+#define CTRL_NR_SEGMENTS	GENMASK(7, 0)
+#define MAX_BLOCKS		(MLX5SIM_MAX_SEND_WQE / MLX5_SEND_WQE_BB)
+
 /* When to try again if there is no memory for a WQE. */
-#define RETRY_MS	1
+#define RETRY_MS		1
 
 static void *block(const struct mlx5sim_sq *sq, unsigned int number)
 {
@@ -23,8 +27,8 @@ static const char *check_control(const struct mlx5sim_qp *qp, const struct mlx5_
 {
 	u32 qpn_ds = be32_to_cpu(ctrl->qpn_ds);
 
-	if ((qpn_ds & MLX5_WQE_CTRL_DS_MASK) != nr_segments)
-		return "its size is zero, or more than was posted";
+	if (FIELD_GET(CTRL_NR_SEGMENTS, qpn_ds) != nr_segments)
+		return "its size is zero, or more than was posted or than a WQE can have";
 	if (FIELD_GET(MLX5_WQE_CTRL_QPN_MASK, qpn_ds) != qp->ibqp.qp_num)
 		return "it has another QP's number";
 	if (FIELD_GET(MLX5_WQE_CTRL_WQE_INDEX_MASK, be32_to_cpu(ctrl->opmod_idx_opcode)) !=
@@ -43,8 +47,8 @@ static struct mlx5sim_wqe *copy_wqe(struct mlx5sim_qp *qp, unsigned int availabl
 	void *raw;
 
 	/* This only sizes the copy. It is the copy that is checked. */
-	nr_segments = clamp(be32_to_cpu(READ_ONCE(ctrl->qpn_ds)) & MLX5_WQE_CTRL_DS_MASK,
-			    1, available * MLX5_SEND_WQEBB_NUM_DS);
+	nr_segments = FIELD_GET(CTRL_NR_SEGMENTS, be32_to_cpu(READ_ONCE(ctrl->qpn_ds)));
+	nr_segments = clamp(nr_segments, 1, min(available, MAX_BLOCKS) * MLX5_SEND_WQEBB_NUM_DS);
 	nr_blocks = DIV_ROUND_UP(nr_segments, MLX5_SEND_WQEBB_NUM_DS);
 
 	wqe = mlx5sim_wqe_alloc(nr_segments, nr_blocks * MLX5_SEND_WQE_BB, GFP_NOWAIT);

@@ -33,7 +33,7 @@ static void whatever_is_accepted_stays_within_its_wqe(struct kunit *test)
 
 	prandom_seed_state(&rng, 1);
 	for (int round = 0; round < 6000; round++) {
-		unsigned int nr_segments = 1 + round % (round % 7 ? 13 : 63);
+		unsigned int nr_segments = 1 + round % (round % 7 ? 13 : 64);
 		size_t size = nr_segments * MLX5_SEND_WQE_DS;
 		struct mlx5sim_wqe *wqe = mlx5sim_wqe_alloc(nr_segments, 0, GFP_KERNEL);
 		__be32 *raw = kmalloc(size, GFP_KERNEL);

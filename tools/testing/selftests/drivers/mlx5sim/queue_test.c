@@ -261,6 +261,78 @@ TEST_PAIR(a_fence_waits_for_a_read)
 	EXPECT_EQ(0, b->buffer[BUFFER_SIZE - 2]);
 }
 
+/* Give a another QP, and connect it. Returns false if the device has none so large. */
+static bool replace_qp(uint32_t max_sge, uint32_t max_inline)
+{
+	struct ibv_qp_init_attr attr = {
+		.qp_type = a->qp->qp_type,
+		.send_cq = a->send_cq,
+		.recv_cq = a->recv_cq,
+		.cap = { DEPTH, 1, max_sge, 1, max_inline },
+	};
+	struct ibv_qp *qp = ibv_create_qp(a->pd, &attr);
+
+	if (qp) {
+		a->qp = qp;
+		reconnect(a, b);
+	}
+	return qp;
+}
+
+TEST_PAIR(inline_data_fills_a_wqe_of_1024_bytes)
+{
+	const struct {
+		enum ibv_qp_type type;
+		uint32_t most, header;
+	} cases[] = { { IBV_QPT_RC, 828, 0 }, { IBV_QPT_UD, 956, GRH_SIZE } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct request request;
+
+		OPEN(.type = cases[i].type);
+		EXPECT_FALSE(replace_qp(MAX_SGE, cases[i].most + 1));
+		ASSERT_TRUE(replace_qp(MAX_SGE, cases[i].most));
+
+		fill(a->buffer, cases[i].most, i);
+		post_recv(b, 0, MTU);
+		prepare(&request, a, IBV_WR_SEND, 0, cases[i].most);
+		request.wr.send_flags |= IBV_SEND_INLINE;
+		post(a, &request);
+		ASSERT_EQ(IBV_WC_SUCCESS, completion(a->send_cq).status);
+		ASSERT_EQ(cases[i].header + cases[i].most, completion(b->recv_cq).byte_len);
+		EXPECT_EQ(0, memcmp(a->buffer, b->buffer + cases[i].header, cases[i].most));
+	}
+}
+
+TEST_PAIR(a_read_has_at_most_30_sges_and_a_write_more)
+{
+	const struct {
+		enum ibv_wr_opcode opcode;
+		int nr_sges;
+		enum ibv_wc_status status;
+	} cases[] = {
+		{ IBV_WR_RDMA_WRITE, 40, IBV_WC_SUCCESS },
+		{ IBV_WR_RDMA_READ, 30, IBV_WC_SUCCESS },
+		{ IBV_WR_RDMA_READ, 31, IBV_WC_LOC_QP_OP_ERR },
+	};
+	struct ibv_sge sges[40];
+
+	OPEN();
+	ASSERT_TRUE(replace_qp(ARRAY_SIZE(sges), 0));
+	for (size_t i = 0; i < ARRAY_SIZE(sges); i++)
+		sges[i] = (struct ibv_sge){ (uintptr_t)a->buffer + i, 1, a->mr->lkey };
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct request request;
+
+		prepare(&request, a, cases[i].opcode, 0, 0);
+		request.wr.sg_list = sges;
+		request.wr.num_sge = cases[i].nr_sges;
+		post(a, &request);
+		EXPECT_EQ(cases[i].status, completion(a->send_cq).status);
+	}
+}
+
 TEST_PAIR(datagrams_that_do_not_fit_or_do_not_match)
 {
 	long unwanted = counter("near", "rx_unwanted");
