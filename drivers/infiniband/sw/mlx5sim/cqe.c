@@ -13,7 +13,8 @@
 
 /* flags_rqpn. RoCE has the kind of network header where InfiniBand has the SL. */
 #define CQE_HAS_GRH	BIT(28)
-#define CQE_L3_TYPE	GENMASK(27, 24)
+#define CQE_IS_ROCE_V2	BIT(27)
+#define CQE_L3_TYPE	GENMASK(25, 24)
 
 static const u8 syndromes[] = {
 	[IB_WC_LOC_LEN_ERR]	  = MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR,
@@ -36,8 +37,8 @@ static u8 encode_receive(struct mlx5_cqe64 *cqe, const struct ib_wc *wc)
 		u8 l3_type = wc->network_hdr_type == RDMA_NETWORK_IPV4 ?
 			     MLX5_CQE_ROCE_L3_HEADER_TYPE_IPV4 : MLX5_CQE_ROCE_L3_HEADER_TYPE_IPV6;
 
-		cqe->flags_rqpn = cpu_to_be32(CQE_HAS_GRH | FIELD_PREP(CQE_L3_TYPE, l3_type) |
-					      wc->src_qp);
+		cqe->flags_rqpn = cpu_to_be32(CQE_HAS_GRH | CQE_IS_ROCE_V2 |
+					      FIELD_PREP(CQE_L3_TYPE, l3_type) | wc->src_qp);
 	}
 
 	if (wc->wc_flags & IB_WC_WITH_INVALIDATE) {

@@ -360,6 +360,15 @@ TEST_PAIR(datagrams_that_do_not_fit_or_do_not_match)
 	EXPECT_EQ(IBV_WC_SUCCESS, completion(b->recv_cq).status);
 }
 
+TEST_PAIR(the_sl_of_a_datagram_says_roce_v2_and_the_ip_version)
+{
+	for (int ipv6 = 0; ipv6 < 2; ipv6++) {
+		OPEN(.type = IBV_QPT_UD, .ipv6 = ipv6);
+		exchange(0);
+		EXPECT_EQ(ipv6 ? 0x9 : 0xa, completion(b->recv_cq).sl);
+	}
+}
+
 TEST_PAIR(uc_loses_whole_messages_and_the_same_ones_for_a_seed)
 {
 	uint64_t arrived[3] = {};
