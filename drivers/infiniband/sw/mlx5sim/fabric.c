@@ -54,6 +54,13 @@ void mlx5sim_deliver(struct mlx5sim_dev *dev, const struct mlx5sim_packet *packe
 static void forward(struct mlx5sim_dev *dev, const struct mlx5sim_packet *packet)
 {
 	enum mlx5sim_route route = packet->path->route;
+	const char *why = mlx5sim_wire_check(dev, packet);
+
+	/* A direct copy too, or what fails between two machines would pass on one. */
+	if (why) {
+		mlx5sim_drop(dev, packet, MLX5SIM_CNT_TX_DROPPED, why);
+		return;
+	}
 
 	if (route == MLX5SIM_ROUTE_DIRECT || route == MLX5SIM_ROUTE_MULTICAST) {
 		mlx5sim_count(dev, MLX5SIM_CNT_DIRECT_PACKETS);

@@ -199,9 +199,9 @@ static void receive_frames(struct mlx5sim_task *task)
 	}
 }
 
-static struct sk_buff *build_frame(struct net_device *netdev, const struct mlx5sim_packet *packet,
-				   size_t size)
+static struct sk_buff *build_frame(struct net_device *netdev, const struct mlx5sim_packet *packet)
 {
+	size_t size = mlx5sim_packet_size(packet);
 	const struct mlx5sim_path *path = packet->path;
 	unsigned int headroom = LL_RESERVED_SPACE(netdev);
 	struct sk_buff *skb;
@@ -250,28 +250,38 @@ static void hairpin(struct mlx5sim_dev *dev, struct sk_buff *skb, const struct m
 	__skb_push(skb, ETH_HLEN);
 }
 
-void mlx5sim_wire_send(struct mlx5sim_dev *dev, const struct mlx5sim_packet *packet)
+/* Returns why the port cannot send a packet, or NULL. */
+const char *mlx5sim_wire_check(const struct mlx5sim_dev *dev, const struct mlx5sim_packet *packet)
 {
 	struct net_device *netdev = dev->wire.netdev;
+
+	if (!netdev || ib_get_curr_port_state(netdev) != IB_PORT_ACTIVE)
+		return "the port is down";
+	if (mlx5sim_packet_size(packet) > READ_ONCE(netdev->mtu))
+		return "it is above the netdev's MTU";
+	return NULL;
+}
+
+/* The packet has passed mlx5sim_wire_check(). */
+void mlx5sim_wire_send(struct mlx5sim_dev *dev, const struct mlx5sim_packet *packet)
+{
+	struct sk_buff *skb = build_frame(dev->wire.netdev, packet);
 	enum mlx5sim_route route = packet->path->route;
-	size_t size = mlx5sim_packet_size(packet);
-	struct sk_buff *skb;
 	int status;
 
-	if (netdev && size > READ_ONCE(netdev->mtu)) {
-		mlx5sim_drop(dev, packet, MLX5SIM_CNT_TX_DROPPED, "it is above the netdev's MTU");
+	if (!skb) {
+		mlx5sim_drop(dev, packet, MLX5SIM_CNT_TX_DROPPED, "there is no memory for it");
 		return;
 	}
 
-	skb = netdev ? build_frame(netdev, packet, size) : NULL;
-	if (skb && route != MLX5SIM_ROUTE_WIRE)
+	if (route != MLX5SIM_ROUTE_WIRE)
 		hairpin(dev, skb, packet->path);
-	if (skb && route == MLX5SIM_ROUTE_HAIRPIN) {
+	if (route == MLX5SIM_ROUTE_HAIRPIN) {
 		consume_skb(skb);
 		return;
 	}
 
-	status = skb ? dev_queue_xmit(skb) : NET_XMIT_DROP;
+	status = dev_queue_xmit(skb);
 	if (net_xmit_eval(status))
 		mlx5sim_drop(dev, packet, MLX5SIM_CNT_TX_DROPPED, "the netdev did not take it");
 	else

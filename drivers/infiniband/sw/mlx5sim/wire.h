@@ -36,6 +36,7 @@ struct mlx5sim_wire {
 int mlx5sim_wire_attach(struct mlx5sim_dev *dev, struct net_device *netdev);
 void mlx5sim_wire_detach(struct mlx5sim_dev *dev);
 u32 mlx5sim_wire_mtu(const struct mlx5sim_dev *dev);
+const char *mlx5sim_wire_check(const struct mlx5sim_dev *dev, const struct mlx5sim_packet *packet);
 void mlx5sim_wire_send(struct mlx5sim_dev *dev, const struct mlx5sim_packet *packet);
 
 #endif /* _MLX5SIM_WIRE_H */

@@ -103,7 +103,7 @@ void connect_qp(const struct end *end, struct ibv_qp *qp, uint32_t remote_qpn)
 		.qkey = QKEY,
 		.qp_access_flags = end->wishes.no_remote_access ? 0 : ALL_ACCESS,
 		.ah_attr = end->address,
-		.path_mtu = IBV_MTU_1024,
+		.path_mtu = end->wishes.path_mtu ?: IBV_MTU_1024,
 		.dest_qp_num = remote_qpn,
 		.rq_psn = FIRST_PSN,
 		.sq_psn = FIRST_PSN,

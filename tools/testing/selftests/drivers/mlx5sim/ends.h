@@ -37,6 +37,7 @@ struct wishes {
 	bool no_responder_resources;
 	uint8_t static_rate;
 	uint8_t timeout;
+	enum ibv_mtu path_mtu;
 	const char *addresses[2];
 };
 

@@ -80,6 +80,27 @@ TEST_SIM(the_port_follows_the_carrier_with_one_event_for_each_change)
 	EXPECT_EQ(IBV_EVENT_PORT_ERR, next_port_event(self->context));
 }
 
+static enum ibv_wc_status write_within_sim0(enum ibv_mtu path_mtu, uint32_t length)
+{
+	struct end a, b;
+
+	open_ends(&a, &b, (struct wishes){ { "sim0", "sim0" }, .path_mtu = path_mtu, .timeout = 1 });
+	post_send(&a, IBV_WR_RDMA_WRITE, 0, length);
+	return completion(a.send_cq).status;
+}
+
+TEST_SIM(what_the_netdev_could_not_send_is_lost_within_a_link_too)
+{
+	EXPECT_EQ(IBV_WC_SUCCESS, write_within_sim0(IBV_MTU_4096, 1024));
+	EXPECT_EQ(IBV_WC_RETRY_EXC_ERR, write_within_sim0(IBV_MTU_4096, 4096));
+	ASSERT_TRUE(sh("ip link set sim-a mtu 9000"));
+	EXPECT_EQ(IBV_WC_SUCCESS, write_within_sim0(IBV_MTU_4096, 4096));
+
+	ASSERT_TRUE(sh("ip link set sim-b down"));
+	ASSERT_TRUE(gets_event(self->context, IBV_EVENT_PORT_ERR));
+	EXPECT_EQ(IBV_WC_RETRY_EXC_ERR, write_within_sim0(IBV_MTU_1024, 1));
+}
+
 #define FAILS_WITH(command, text)	sh(command " 2>&1 | grep -q '" text "'")
 
 TEST_SIM(bad_links_are_refused)
