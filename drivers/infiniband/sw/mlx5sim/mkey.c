@@ -3,6 +3,7 @@
  * Memory keys: every access that the device makes to a buffer is checked here.
  */
 
+#include <kunit/visibility.h>
 #include <linux/cleanup.h>
 #include <linux/random.h>
 
@@ -208,6 +209,7 @@ void mlx5sim_span_fill(struct mlx5sim_span *span, size_t offset, const struct kv
 		length -= part;
 	}
 }
+EXPORT_SYMBOL_IF_KUNIT(mlx5sim_span_fill);
 
 static bool can_be_invalidated(const struct mlx5sim_mkey *mkey)
 {
@@ -243,7 +245,9 @@ static const char *check_update(const struct ib_qp *ibqp, const struct mlx5sim_m
 			return NULL;
 		return check_owner(ibqp, ibqp->pd, mkey, umr->key);
 	case MLX5SIM_UMR_REGISTER:
-		return mkey->type == MLX5SIM_MKEY_FAST_REGION ? NULL : "the key is not for that";
+		if (mkey->type != MLX5SIM_MKEY_FAST_REGION)
+			return "the key is not for fast registration";
+		return mkey->is_valid ? "the key is still valid" : NULL;
 	default:
 		if (mkey->type != (is_type_2 ? MLX5SIM_MKEY_WINDOW_2 : MLX5SIM_MKEY_WINDOW_1))
 			return "the key is not a window of that type";
@@ -278,3 +282,4 @@ const char *mlx5sim_mkey_update(const struct ib_qp *ibqp, const struct mlx5sim_u
 	mkey->qpn = ibqp->qp_num;
 	return NULL;
 }
+EXPORT_SYMBOL_IF_KUNIT(mlx5sim_mkey_update);
