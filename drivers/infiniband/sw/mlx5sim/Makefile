@@ -9,5 +9,6 @@ mlx5sim-y := main.o ah.o av.o completer.o context.o copy.o counters.o cq.o \
 CFLAGS_trace.o := -I$(src)
 
 obj-$(CONFIG_MLX5SIM_KUNIT_TEST) += mlx5sim_kunit.o
-mlx5sim_kunit-y := tests/ah_kunit.o tests/copy_kunit.o tests/mkey_kunit.o \
-		   tests/packet_kunit.o tests/rate_kunit.o tests/wqe_kunit.o
+mlx5sim_kunit-y := tests/ah_kunit.o tests/context_kunit.o tests/copy_kunit.o \
+		   tests/mkey_kunit.o tests/packet_kunit.o tests/rate_kunit.o \
+		   tests/wqe_kunit.o

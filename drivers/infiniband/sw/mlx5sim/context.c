@@ -3,10 +3,16 @@
  * User contexts: the handshake with libmlx5, and what it may map.
  */
 
+#include <kunit/static_stub.h>
+#include <kunit/visibility.h>
 #include <linux/cleanup.h>
 #include <linux/mm.h>
 #include <rdma/mlx5-abi.h>
 #include <rdma/mlx5_user_ioctl_cmds.h>
+
+#ifdef CONFIG_ARM64
+#include <asm/cpufeature.h>
+#endif
 
 #define UVERBS_MODULE_NAME mlx5sim
 #include <rdma/uverbs_named_ioctl.h>
@@ -31,12 +37,32 @@ int mlx5sim_reply(struct ib_udata *udata, void *reply, size_t size)
 	return udata ? ib_copy_to_udata(udata, reply, min(udata->outlen, size)) : 0;
 }
 
+VISIBLE_IF_KUNIT bool mlx5sim_cpu_has_ls64(void)
+{
+	KUNIT_STATIC_STUB_REDIRECT(mlx5sim_cpu_has_ls64);
+#ifdef KERNEL_HWCAP_LS64
+	return cpu_have_named_feature(LS64);
+#else
+	return false;
+#endif
+}
+EXPORT_SYMBOL_IF_KUNIT(mlx5sim_cpu_has_ls64);
+
+/*
+ * On a CPU that has ST64B, libmlx5 copies WQEs to BlueFlame registers with it. That
+ * instruction is for device memory, and can raise SIGBUS on the RAM that a UAR is here.
+ */
+bool mlx5sim_has_blueflame(void)
+{
+	return !mlx5sim_cpu_has_ls64();
+}
+
 /* No count of registers makes the library ask for each UAR as it needs it. */
 static void describe(struct mlx5_ib_alloc_ucontext_resp *resp, size_t room)
 {
 	*resp = (struct mlx5_ib_alloc_ucontext_resp){
 		.qp_tab_size = MLX5SIM_MAX_QP,
-		.bf_reg_size = BF_REG_SIZE,
+		.bf_reg_size = mlx5sim_has_blueflame() ? BF_REG_SIZE : 0,
 		.cache_line_size = cache_line_size(),
 		.max_sq_desc_sz = MLX5SIM_MAX_SEND_WQE,
 		.max_rq_desc_sz = MLX5SIM_MAX_RECV_WQE,
@@ -84,6 +110,7 @@ int mlx5sim_alloc_ucontext(struct ib_ucontext *ibucontext,
 	describe(&resp, udata->outlen);
 	return mlx5sim_reply(udata, &resp, sizeof(resp));
 }
+EXPORT_SYMBOL_IF_KUNIT(mlx5sim_alloc_ucontext);
 
 /* For ibv_import_device(). */
 int mlx5sim_query_ucontext(struct ib_ucontext *ibucontext, struct uverbs_attr_bundle *attrs)

@@ -46,6 +46,11 @@ static inline struct mlx5sim_ucontext *mlx5sim_ucontext_of(struct ib_udata *udat
 /* A result of one of the ioctl methods that mlx5 adds. */
 #define MLX5SIM_ATTR_OUT(id, type) UVERBS_ATTR_PTR_OUT(id, UVERBS_ATTR_TYPE(type), UA_MANDATORY)
 
+#if IS_ENABLED(CONFIG_KUNIT)
+bool mlx5sim_cpu_has_ls64(void);
+#endif
+
+bool mlx5sim_has_blueflame(void);
 int mlx5sim_read_request(void *request, size_t size, struct ib_udata *udata);
 int mlx5sim_reply(struct ib_udata *udata, void *reply, size_t size);
 int mlx5sim_uar_mmap(struct mlx5sim_ucontext *ucontext, u32 index, struct vm_area_struct *vma);

@@ -422,6 +422,8 @@ static int UVERBS_HANDLER(MLX5_IB_METHOD_UAR_OBJ_ALLOC)(struct uverbs_attr_bundl
 		return err;
 	if (type != MLX5_IB_UAPI_UAR_ALLOC_TYPE_BF && type != MLX5_IB_UAPI_UAR_ALLOC_TYPE_NC)
 		return -EOPNOTSUPP;
+	if (type == MLX5_IB_UAPI_UAR_ALLOC_TYPE_BF && !mlx5sim_has_blueflame())
+		return -EOPNOTSUPP;
 
 	uar = create_uar(to_sim_ucontext(ibucontext));
 	if (IS_ERR(uar))
