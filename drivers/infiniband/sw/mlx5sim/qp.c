@@ -117,6 +117,7 @@ int mlx5sim_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 
 	scoped_guard(mutex, &qp->dev->engine.lock) {
 		/* A card would have sent the last acknowledgment by now. */
+		mlx5sim_bell_catch_up(&qp->bell);
 		mlx5sim_qp_run(&qp->task);
 		mlx5sim_qp_reset(qp);
 		xa_erase(&qp->dev->qps, ibqp->qp_num);

@@ -145,6 +145,7 @@ int mlx5sim_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	guard(mutex)(&qp->dev->engine.lock);
 
 	/* A card would have seen to what was posted before this call. */
+	mlx5sim_bell_catch_up(&qp->bell);
 	mlx5sim_qp_run(&qp->task);
 	if (!is_valid(qp, attr, mask))
 		return -EINVAL;

@@ -76,8 +76,12 @@ static struct mlx5sim_wqe *take_from_user(struct mlx5sim_qp *qp)
 	struct mlx5sim_sq *sq = &qp->sq;
 	u16 available;
 
-	/* The WQEs were written before the count. */
-	qp->bell.seen = smp_load_acquire(&qp->record.words[MLX5_SND_DBR]);
+	/* Like a card, it reads the record only after a doorbell. */
+	if (qp->bell.has_rung) {
+		qp->bell.has_rung = false;
+		/* The WQEs were written before the count. */
+		qp->bell.seen = smp_load_acquire(&qp->record.words[MLX5_SND_DBR]);
+	}
 	available = be32_to_cpu(qp->bell.seen) - sq->consumed;
 	if (available <= sq->size)
 		return available ? copy_wqe(qp, available) : NULL;

@@ -102,6 +102,7 @@ static bool answer(struct mlx5sim_bell *bell)
 		return false;
 
 	bell->seen = now;
+	bell->has_rung = true;
 	list_move(&bell->node, &bell->uar->bells);
 	mlx5sim_task_wake(bell->task);
 	return true;
@@ -319,6 +320,19 @@ void mlx5sim_bell_detach(struct mlx5sim_bell *bell)
 	bell->uar = NULL;
 }
 
+/* Whether a ring may have been stored and not yet answered. */
+static bool may_have_news(const struct mlx5sim_uar *uar)
+{
+	return uar->is_open || READ_ONCE(uar->has_faulted) || uar->sweep_at;
+}
+
+/* Wake the queue if it has rung, without waiting for a timer. */
+void mlx5sim_bell_catch_up(struct mlx5sim_bell *bell)
+{
+	if (bell->uar && may_have_news(bell->uar))
+		answer(bell);
+}
+
 /* Wake every queue of the context that has rung, without waiting for a timer. */
 void mlx5sim_answer_bells(struct mlx5sim_ucontext *ucontext)
 {
@@ -326,8 +340,10 @@ void mlx5sim_answer_bells(struct mlx5sim_ucontext *ucontext)
 	unsigned long index;
 
 	lockdep_assert_held(&to_sim_dev(ucontext->ibucontext.device)->engine.lock);
-	xa_for_each(&ucontext->uars, index, uar)
-		look(uar, UINT_MAX);
+	xa_for_each(&ucontext->uars, index, uar) {
+		if (may_have_news(uar))
+			look(uar, UINT_MAX);
+	}
 }
 
 static void free_uar(struct mlx5sim_uar *uar)

@@ -13,6 +13,7 @@ struct mlx5sim_ucontext;
  * @node: In its list.
  * @record: The word that the library writes before it rings.
  * @seen: Its value when @task was last woken. The queue may move this on by itself.
+ * @has_rung: It has been rung since the queue last read @record. The queue clears this.
  * @task: What to wake.
  */
 struct mlx5sim_bell {
@@ -20,12 +21,14 @@ struct mlx5sim_bell {
 	struct list_head node;
 	const __be32 *record;
 	__be32 seen;
+	bool has_rung;
 	struct mlx5sim_task *task;
 };
 
 int mlx5sim_bell_attach(struct mlx5sim_bell *bell, struct mlx5sim_ucontext *ucontext, u32 index,
 			const __be32 *record, struct mlx5sim_task *task);
 void mlx5sim_bell_detach(struct mlx5sim_bell *bell);
+void mlx5sim_bell_catch_up(struct mlx5sim_bell *bell);
 void mlx5sim_answer_bells(struct mlx5sim_ucontext *ucontext);
 
 #endif /* _MLX5SIM_UAR_H */

@@ -30,13 +30,23 @@ void raw_sq_control(const struct raw_sq *sq, void *wqe, uint8_t opcode, uint8_t 
 			    nr_segments, 0, 0);
 }
 
-void raw_sq_post(struct raw_sq *sq, const void *wqe, unsigned int nr_blocks)
+void raw_sq_write(struct raw_sq *sq, const void *wqe, unsigned int nr_blocks)
 {
 	for (unsigned int i = 0; i < nr_blocks; i++)
 		memcpy(sq->dv.sq.buf + sq->posted++ % sq->dv.sq.wqe_cnt * BLOCK, wqe + i * BLOCK,
 		       BLOCK);
 	__atomic_store_n(&sq->dv.dbrec[MLX5_SND_DBR], htobe32(sq->posted), __ATOMIC_SEQ_CST);
+}
+
+void raw_sq_ring(const struct raw_sq *sq, const void *wqe)
+{
 	__atomic_store_n((uint64_t *)sq->dv.bf.reg, *(const uint64_t *)wqe, __ATOMIC_SEQ_CST);
+}
+
+void raw_sq_post(struct raw_sq *sq, const void *wqe, unsigned int nr_blocks)
+{
+	raw_sq_write(sq, wqe, nr_blocks);
+	raw_sq_ring(sq, wqe);
 }
 
 /* A tap on the near end of the pair. What is injected there arrives at the far one. */

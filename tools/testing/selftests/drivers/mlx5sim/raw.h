@@ -15,6 +15,8 @@ struct raw_sq {
 
 void raw_sq_open(struct raw_sq *sq, struct ibv_qp *qp);
 void raw_sq_control(const struct raw_sq *sq, void *wqe, uint8_t opcode, uint8_t nr_segments);
+void raw_sq_write(struct raw_sq *sq, const void *wqe, unsigned int nr_blocks);
+void raw_sq_ring(const struct raw_sq *sq, const void *wqe);
 void raw_sq_post(struct raw_sq *sq, const void *wqe, unsigned int nr_blocks);
 
 /* Where the parts of a frame are, over IPv4. */

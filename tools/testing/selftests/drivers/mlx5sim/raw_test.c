@@ -270,6 +270,27 @@ TEST_PAIR(inline_data_and_pointers_mix_in_a_wqe_that_wraps)
 	EXPECT_TRUE(is_untouched(b->buffer + 140, MTU));
 }
 
+TEST_PAIR(a_wqe_waits_for_its_doorbell)
+{
+	long writes = counter("near", "rx_write_requests");
+	struct write_wqe wqe;
+	struct raw_sq sq;
+
+	OPEN();
+	raw_sq_open(&sq, a->qp);
+	prepare_write(&sq, &wqe);
+	raw_sq_write(&sq, &wqe, 1);
+
+	/* Each of these has the QP do whatever it can. */
+	post_send(b, IBV_WR_RDMA_READ, MTU, 1);
+	ASSERT_EQ(IBV_WC_SUCCESS, completion(b->send_cq).status);
+	set_state(a->qp, IBV_QPS_RTS);
+	ASSERT_EQ(writes, counter("near", "rx_write_requests"));
+
+	raw_sq_ring(&sq, &wqe);
+	EXPECT_EQ(IBV_WC_SUCCESS, completion(a->send_cq).status);
+}
+
 TEST_PAIR(an_impossible_doorbell_record_is_fatal)
 {
 	struct write_wqe wqe;
