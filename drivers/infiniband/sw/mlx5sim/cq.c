@@ -18,7 +18,7 @@
 
 /*
  * What the arm word holds while no event is wanted. It cannot be zero, which is the
- * library's first request, so the device writes this there each time it answers one.
+ * library's first request, so the device writes this there each time it takes one.
  */
 #define UNARMED		cpu_to_be32(U32_MAX)
 
@@ -48,26 +48,46 @@ static u32 unpolled(const struct mlx5sim_cq *cq)
 	return (cq->produced - read_consumed(cq)) & COUNT_MASK;
 }
 
+/* Move the program's request out of the record. The wider of two requests holds. */
+static void take_arm(struct mlx5sim_bell *bell)
+{
+	struct mlx5sim_cq *cq = container_of(bell, struct mlx5sim_cq, bell);
+	__be32 *word = &cq->record.words[RECORD_ARM];
+	u32 arm;
+
+	if (READ_ONCE(*word) == UNARMED)
+		return;
+
+	arm = be32_to_cpu((__force __be32)xchg((__force u32 *)word, (__force u32)UNARMED));
+	bell->seen = UNARMED;
+	cq->armed_at = arm;
+	if (cq->notify != IB_CQ_NEXT_COMP)
+		cq->notify = arm & MLX5_CQ_DB_REQ_NOT_SOL ? IB_CQ_SOLICITED : IB_CQ_NEXT_COMP;
+}
+
 /*
  * A completion from before the request also answers it, unless it had been polled by
  * then or is from before the last event. Programs written for a card count on both.
  */
+static bool is_event_due(const struct mlx5sim_cq *cq)
+{
+	if (cq->notify == IB_CQ_SOLICITED)
+		return cq->has_urgent_news && sign_extend32(cq->solicited - cq->armed_at, 23) > 0;
+	return cq->notify && cq->has_news && sign_extend32(cq->produced - cq->armed_at, 23) > 0;
+}
+
 static void answer_arm(struct mlx5sim_cq *cq)
 {
-	__be32 *word = &cq->record.words[RECORD_ARM], request = READ_ONCE(*word);
-	u32 arm = be32_to_cpu(request);
-	bool only_urgent = arm & MLX5_CQ_DB_REQ_NOT_SOL;
-
-	if (request == UNARMED || !(only_urgent ? cq->has_urgent_news : cq->has_news) ||
-	    sign_extend32((only_urgent ? cq->solicited : cq->produced) - arm, 23) <= 0)
+	take_arm(&cq->bell);
+	if (!is_event_due(cq))
 		return;
 
-	/* If this fails, there is a newer request, and its doorbell is on the way. */
-	if (!atomic_try_cmpxchg((atomic_t *)word, (__force int *)&request, (__force int)UNARMED))
-		return;
-	cq->bell.seen = UNARMED;
+	cq->notify = 0;
 	cq->has_news = false;
 	cq->has_urgent_news = false;
+
+	/* The next request must fault, or a second could overwrite it before it is taken. */
+	mlx5sim_bell_trap(&cq->bell);
 	raise_event(cq);
 }
 
@@ -230,6 +250,7 @@ static int set_up_for_user(struct mlx5sim_cq *cq, struct ib_udata *udata)
 
 	arm = &cq->record.words[RECORD_ARM];
 	WRITE_ONCE(*arm, UNARMED);
+	cq->bell.latch = take_arm;
 	return mlx5sim_bell_attach(&cq->bell, ucontext, req.uar_page_index, arm, &cq->task);
 }
 

@@ -19,13 +19,14 @@
  * @task: User: answers it.
  * @cqe_size: User: 64 or 128.
  * @solicited: User: @produced just after the last solicited or failed completion.
+ * @armed_at: User: the consumer's count when it last asked for an event.
  * @has_news: User: a completion has been added since the last event.
  * @has_urgent_news: User: a solicited or failed one has.
  * @ignores_overrun: User: new entries overwrite old ones.
  * @lock: Kernel: protects what follows. Taken in any context.
  * @wcs: Kernel: the entries.
  * @consumed: Kernel: how many have been polled.
- * @notify: Kernel: IB_CQ_SOLICITED, IB_CQ_NEXT_COMP or neither.
+ * @notify: IB_CQ_SOLICITED, IB_CQ_NEXT_COMP or neither. A user's is under the engine's lock.
  */
 struct mlx5sim_cq {
 	struct ib_cq ibcq;
@@ -40,6 +41,7 @@ struct mlx5sim_cq {
 	struct mlx5sim_task task;
 	u32 cqe_size;
 	u32 solicited;
+	u32 armed_at;
 	bool has_news;
 	bool has_urgent_news;
 	bool ignores_overrun;

@@ -103,6 +103,8 @@ static bool answer(struct mlx5sim_bell *bell)
 
 	bell->seen = now;
 	bell->has_rung = true;
+	if (bell->latch)
+		bell->latch(bell);
 	list_move(&bell->node, &bell->uar->bells);
 	mlx5sim_task_wake(bell->task);
 	return true;
@@ -254,6 +256,12 @@ static vm_fault_t uar_fault(struct vm_fault *vmf)
 	guard(mutex)(&uar->fault_lock);
 	if (uar->dev) {
 		mlx5sim_count(uar->dev, MLX5SIM_CNT_DOORBELL_FAULTS);
+
+		/* Once this returns, a second request for a CQ's event can overwrite the first. */
+		if (offset_in_page(vmf->real_address) == MLX5_CQ_DOORBELL) {
+			guard(mutex)(&uar->dev->engine.lock);
+			look(uar, LOOK_AHEAD);
+		}
 		mlx5sim_task_run_here(&uar->ring);
 	}
 
@@ -298,12 +306,10 @@ int mlx5sim_bell_attach(struct mlx5sim_bell *bell, struct mlx5sim_ucontext *ucon
 	if (!uar)
 		return -EINVAL;
 
-	*bell = (struct mlx5sim_bell){
-		.uar = uar,
-		.record = record,
-		.seen = READ_ONCE(*record),
-		.task = task,
-	};
+	bell->uar = uar;
+	bell->record = record;
+	bell->seen = READ_ONCE(*record);
+	bell->task = task;
 	list_add(&bell->node, &uar->bells);
 	uar->nr_bells++;
 	return 0;
@@ -331,6 +337,15 @@ void mlx5sim_bell_catch_up(struct mlx5sim_bell *bell)
 {
 	if (bell->uar && may_have_news(bell->uar))
 		answer(bell);
+}
+
+/* Have the queue's next ring fault. The timer of an open page still runs afterwards. */
+void mlx5sim_bell_trap(struct mlx5sim_bell *bell)
+{
+	struct mlx5sim_uar *uar = bell->uar;
+
+	if (uar && (uar->is_open || READ_ONCE(uar->has_faulted)))
+		unmap_mapping_range(uar->file->f_mapping, 0, 0, true);
 }
 
 /* Wake every queue of the context that has rung, without waiting for a timer. */

@@ -97,6 +97,20 @@ TEST_PAIR(solicited_events)
 	EXPECT_TRUE(gets_receive_event(b));
 }
 
+TEST_PAIR(the_wider_of_two_requests_holds)
+{
+	OPEN();
+
+	for (int i = 0; i < 200; i++) {
+		ASSERT_EQ(0, ibv_req_notify_cq(b->recv_cq, i % 2));
+		ASSERT_EQ(0, ibv_req_notify_cq(b->recv_cq, !(i % 2)));
+		exchange(0);
+		ASSERT_TRUE(gets_receive_event(b))
+			TH_LOG("round %d", i);
+		completion(b->recv_cq);
+	}
+}
+
 TEST_PAIR(resizing_keeps_completions_in_order)
 {
 	uint32_t posted = 0, polled = 0;
