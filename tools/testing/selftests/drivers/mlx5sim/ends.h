@@ -95,13 +95,14 @@ static inline bool sh(const char *command)
 	return !system(command);
 }
 
-/* Evaluates to whether it came true within half a minute. */
-#define EVENTUALLY(condition) ({				\
-	int tries = 3000;					\
-								\
-	while (tries && !(condition))				\
-		tries -= !usleep(10000);			\
-	tries > 0;						\
+/* Evaluates to whether it came true within a minute. */
+#define EVENTUALLY(condition) ({					\
+	double deadline = seconds() + 60;				\
+	bool is_true;							\
+									\
+	while (!(is_true = (condition)) && seconds() < deadline)	\
+		usleep(10000);						\
+	is_true;							\
 })
 
 #endif /* MLX5SIM_ENDS_H */

@@ -94,8 +94,7 @@ static bool is_filtered(bool to_group)
 
 static bool remove_everything(void)
 {
-	return !setns(home, CLONE_NEWNET) &&
-	       sh("./links.sh down && for ns in /run/netns/sim-*; do\n"
+	return sh("./links.sh down && for ns in /run/netns/sim-*; do\n"
 		  "[ ! -e $ns ] || ip netns delete ${ns##*/} || exit\n"
 		  "done");
 }
@@ -113,6 +112,7 @@ FIXTURE_VARIANT(topology) {
 };
 
 #define FAR		"ip -n sim-far "
+#define MAC(host)	"02:00:00:00:00:0" #host
 #define NEAR_HAS_1	"ip address add 198.51.100.1/24 dev sim-near\n"
 #define POD(name, kind, host) \
 	"ip netns add " name "\n" \
@@ -168,10 +168,13 @@ FIXTURE_VARIANT_ADD(topology, two_pods_on_one_link) {
 	"far", "far", "sim-pod", "sim-x", "sim-other",
 };
 
+/* The IP stack drops what comes from an address of its own, ARP included. */
 FIXTURE_VARIANT_ADD(topology, veth_within_a_namespace) {
 	"",
-	FAR "link add sim-w up type veth peer name sim-x\n"
+	FAR "link add sim-w up address " MAC(1) " type veth peer name sim-x address " MAC(2) "\n"
 	FAR "address add 198.51.100.1/24 dev sim-w\n" FAR_HAS_2
+	FAR "neighbour add 198.51.100.2 lladdr " MAC(2) " dev sim-w\n"
+	FAR "neighbour add 198.51.100.1 lladdr " MAC(1) " dev sim-x\n"
 	FAR_LINK("sim1", "sim-w") FAR_LINK("sim2", "sim-x"),
 	"sim1", "sim2", "sim-far", "sim-x",
 };
@@ -180,7 +183,7 @@ FIXTURE_SETUP(topology)
 {
 }
 
-FIXTURE_TEARDOWN(topology)
+FIXTURE_TEARDOWN_PARENT(topology)
 {
 	EXPECT_TRUE(remove_everything());
 	EXPECT_TRUE(EVENTUALLY(access("/sys/class/infiniband/sim1", F_OK) &&
@@ -222,15 +225,15 @@ FIXTURE(far) {
 FIXTURE_SETUP(far)
 {
 	ASSERT_TRUE(sh("./links.sh up"));
-	open_ends(a, b, (struct wishes){ { "near", "far" }, IBV_QPT_UD });
 }
 
-FIXTURE_TEARDOWN(far)
+FIXTURE_TEARDOWN_PARENT(far)
 {
 	EXPECT_TRUE(remove_everything());
 }
 
 #define TEST_FAR(name)	TEST_F_TIMEOUT(far, name, 300)
+#define OPEN(ipv6)	open_ends(a, b, (struct wishes){ { "near", "far" }, IBV_QPT_UD, ipv6 })
 
 static int socket_in_far(int domain, int type, int protocol)
 {
@@ -250,6 +253,7 @@ TEST_FAR(a_group_is_left_to_the_host_and_taken_only_once_joined)
 
 	ASSERT_EQ(0, bind(fd, (void *)&port, sizeof(port)));
 	ASSERT_EQ(0, setsockopt(fd, IPPROTO_IP, IP_ADD_MEMBERSHIP, &join, sizeof(join)));
+	OPEN(false);
 	ASSERT_TRUE(open_group(false));
 
 	send_datagram(true, 1);
@@ -269,7 +273,7 @@ TEST_FAR(stateful_and_rejecting_rules_work)
 
 	for (int ipv6 = 0; ipv6 < 2; ipv6++) {
 		ASSERT_TRUE(sh("ip netns exec sim-far nft flush ruleset"));
-		open_ends(a, b, (struct wishes){ { "near", "far" }, IBV_QPT_UD, ipv6 });
+		OPEN(ipv6);
 		ASSERT_TRUE(set_rules("sim-far", "input", "udp dport 4791 reject"));
 		EXPECT_TRUE(is_filtered(false));
 		ASSERT_TRUE(set_rules("sim-far", "prerouting", "udp dport 4791 drop"));
@@ -283,8 +287,12 @@ TEST_FAR(stateful_and_rejecting_rules_work)
 /* The IP stack knows nothing of this address. */
 TEST_FAR(the_default_gid_is_filtered_too)
 {
-	struct ibv_ah_attr attr = a->address;
+	struct ibv_ah_attr attr;
 
+	OPEN(false);
+	attr = a->address;
+	ASSERT_TRUE(sh("ip neighbour add $(cat /sys/class/infiniband/far/ports/1/gids/0) dev sim-near "
+		       "lladdr $(ip netns exec sim-far cat /sys/class/net/sim-far/address)"));
 	attr.grh.sgid_index = 0;
 	ASSERT_EQ(0, ibv_query_gid(b->context, 1, 0, &attr.grh.dgid));
 	a->ah = ibv_create_ah(a->pd, &attr);
@@ -321,36 +329,50 @@ static bool accept_queued(int fd, uint32_t number)
 	return tell_queue(fd, NFQNL_MSG_VERDICT, NFQA_VERDICT_HDR, &verdict, sizeof(verdict));
 }
 
+/* Have two frames queued, and let the first go. This is for a process of its own. */
+static bool queue_two_and_accept_one(int fd)
+{
+	char message[4096];
+
+	open_ends(a, b, (struct wishes){
+		.type = IBV_QPT_UD,
+		.addresses = { "::ffff:198.51.100.1", "::ffff:198.51.100.2" },
+	});
+	if (!set_rules("sim-far", "input", "udp dport 4791 queue"))
+		return false;
+
+	post_recv(b, 0, MTU);
+	for (int length = 1; length <= 2; length++) {
+		send_datagram(false, length);
+		if (recv(fd, message, sizeof(message), 0) < 0)
+			return false;
+	}
+	return is_empty(b->recv_cq) && accept_queued(fd, 1) &&
+	       completion(b->recv_cq).byte_len == GRH_SIZE + 1;
+}
+
 TEST_FAR(a_frame_can_wait_for_a_verdict_even_until_the_module_is_gone)
 {
+	struct nfqnl_msg_config_params params = { .copy_mode = NFQNL_COPY_META };
 	struct nfqnl_msg_config_cmd bind = { NFQNL_CFG_CMD_BIND };
 	int fd = socket_in_far(AF_NETLINK, SOCK_RAW, NETLINK_NETFILTER);
 	char message[4096];
+	int status;
 
 	NEEDS("unloading macvlan.ko nfnetlink_queue.ko nft_queue.ko");
 	ASSERT_TRUE(tell_queue(fd, NFQNL_MSG_CONFIG, NFQA_CFG_CMD, &bind, sizeof(bind)));
+	ASSERT_TRUE(tell_queue(fd, NFQNL_MSG_CONFIG, NFQA_CFG_PARAMS, &params, sizeof(params)));
 
 	/* The link is in the first namespace, so that deleting it does not flush the queue. */
 	ASSERT_TRUE(sh("set -e\n"
 		       "ip link add sim-x link sim-near netns sim-far type macvlan mode bridge\n"
 		       "ip link add sim-y link sim-near up type macvlan mode bridge\n"
 		       "ip address add 198.51.100.1/24 dev sim-y\n" FAR_HAS_2));
-	EXPECT_TRUE(!ibv_close_device(a->context) && !ibv_close_device(b->context));
 	ASSERT_TRUE(sh("rdma link delete far"));
-	open_ends(a, b, (struct wishes){ .type = IBV_QPT_UD, .addresses = { "::ffff:198.51.100.1",
-									"::ffff:198.51.100.2" } });
-	ASSERT_TRUE(set_rules("sim-far", "input", "udp dport 4791 queue"));
+	if (!fork())
+		_exit(!queue_two_and_accept_one(fd));
+	ASSERT_TRUE(wait(&status) > 0 && !status);
 
-	post_recv(b, 0, MTU);
-	for (int length = 1; length <= 2; length++) {
-		send_datagram(false, length);
-		ASSERT_LT(0, recv(fd, message, sizeof(message), 0));
-	}
-	ASSERT_TRUE(is_empty(b->recv_cq));
-	ASSERT_TRUE(accept_queued(fd, 1));
-	EXPECT_EQ(GRH_SIZE + 1, completion(b->recv_cq).byte_len);
-
-	EXPECT_TRUE(!ibv_close_device(a->context) && !ibv_close_device(b->context));
 	ASSERT_TRUE(EVENTUALLY(sh("rmmod mlx5sim 2>/dev/null")));
 	ASSERT_TRUE(accept_queued(fd, 2));
 	ASSERT_LT(0, recv(fd, message, sizeof(message), 0));

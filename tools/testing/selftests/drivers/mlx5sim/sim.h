@@ -73,8 +73,8 @@ FIXTURE_SETUP(sim)
 	self->peer = address_of("::ffff:" PEER_IPV4, GID_IPV4);
 }
 
-/* The link is still open here. Deleting its netdev waits until nothing refers to that. */
-FIXTURE_TEARDOWN(sim)
+/* Deleting the netdev waits until nothing refers to it. */
+FIXTURE_TEARDOWN_PARENT(sim)
 {
 	EXPECT_TRUE(sh("[ ! -e /sys/class/net/sim-a ] || ip link delete sim-a"));
 	EXPECT_TRUE(EVENTUALLY(access("/sys/class/infiniband/sim0", F_OK)));

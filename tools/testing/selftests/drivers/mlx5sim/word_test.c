@@ -5,10 +5,13 @@
  */
 
 #include <pthread.h>
+#include <sched.h>
 
 #include "linked.h"
 
 #define WORD_AT		128
+/* A run proves nothing until the thread and the device have been seen to work at once. */
+#define MIN_CHANGES	100
 
 FIXTURE(word) {
 	struct end a, b;
@@ -16,6 +19,7 @@ FIXTURE(word) {
 	size_t size;
 	bool stop;
 	long torn, changes;
+	pthread_attr_t on_cpu_1;
 };
 
 /* The other end's copy of the word is at @skew, and so may have another alignment. */
@@ -30,8 +34,20 @@ FIXTURE_VARIANT_ADD(word, of_4_bytes) { "near", 4, 0, 20000 };
 FIXTURE_VARIANT_ADD(word, skewed) { "near", 8, 3, 20000 };
 FIXTURE_VARIANT_ADD(word, over_the_wire) { "far", 8, 0, 10000 };
 
+/* Left to the scheduler, the links' threads may take turns with the one that watches them. */
 FIXTURE_SETUP(word)
 {
+	cpu_set_t cpus = {};
+
+	NEEDS("pgrep taskset");
+	CPU_SET(1, &cpus);
+	if (sched_setaffinity(0, sizeof(cpus), &cpus))
+		SKIP(return, "needs CPUs 0 and 1");
+	pthread_attr_init(&self->on_cpu_1);
+	pthread_attr_setaffinity_np(&self->on_cpu_1, sizeof(cpus), &cpus);
+	ASSERT_TRUE(sh("for pid in $PPID $(pgrep ^mlx5sim/sim-); do "
+		       "taskset -p 1 $pid >/dev/null || exit; done"));
+
 	open_ends(&self->a, &self->b, (struct wishes){ { "near", variant->to } });
 	self->word = self->b.buffer + WORD_AT;
 	self->size = variant->size;
@@ -45,8 +61,14 @@ FIXTURE_TEARDOWN(word)
 static void tally(FIXTURE_DATA(word) * self, int64_t value, int64_t *last)
 {
 	self->torn += value != 0 && value != -1;
-	self->changes += value != *last;
+	if (value != *last)
+		__atomic_fetch_add(&self->changes, 1, __ATOMIC_RELAXED);
 	*last = value;
+}
+
+static bool has_seen_enough(FIXTURE_DATA(word) * self)
+{
+	return __atomic_load_n(&self->changes, __ATOMIC_RELAXED) >= MIN_CHANGES;
 }
 
 static void *poll_word(void *data)
@@ -54,9 +76,12 @@ static void *poll_word(void *data)
 	FIXTURE_DATA(word) * self = data;
 	int64_t last = 0;
 
-	while (!__atomic_load_n(&self->stop, __ATOMIC_RELAXED))
-		tally(self, self->size == 8 ? __atomic_load_n((int64_t *)self->word, 0) :
-					      __atomic_load_n((int32_t *)self->word, 0), &last);
+	while (!__atomic_load_n(&self->stop, __ATOMIC_RELAXED)) {
+		if (self->size == 8)
+			tally(self, __atomic_load_n((int64_t *)self->word, __ATOMIC_RELAXED), &last);
+		else
+			tally(self, __atomic_load_n((int32_t *)self->word, __ATOMIC_RELAXED), &last);
+	}
 	return NULL;
 }
 
@@ -102,8 +127,6 @@ static void stop_and_judge(struct __test_metadata *_metadata, FIXTURE_DATA(word)
 	pthread_join(thread, NULL);
 	TH_LOG("%ld changes were seen", self->changes);
 	EXPECT_EQ(0, self->torn);
-	if (!self->changes)
-		SKIP(return, "needs two CPUs that run at once");
 }
 
 TEST_F_TIMEOUT(word, a_write_is_never_torn, 600)
@@ -113,8 +136,8 @@ TEST_F_TIMEOUT(word, a_write_is_never_torn, 600)
 	for (int i = 0; i < DEPTH; i++)
 		memset(slot(self, variant->skew, i), i % 2 ? 0 : 0xff, self->size);
 
-	ASSERT_EQ(0, pthread_create(&poller, NULL, poll_word, self));
-	for (long done = 0; done < variant->count; done += DEPTH)
+	ASSERT_EQ(0, pthread_create(&poller, &self->on_cpu_1, poll_word, self));
+	for (long done = 0; done < variant->count || !has_seen_enough(self); done += DEPTH)
 		ASSERT_EQ(IBV_WC_SUCCESS, run_batch(self, variant->skew, IBV_WR_RDMA_WRITE));
 	stop_and_judge(_metadata, self, poller);
 }
@@ -124,8 +147,8 @@ TEST_F_TIMEOUT(word, a_read_is_never_torn, 600)
 	pthread_t flipper;
 	int64_t last = 0;
 
-	ASSERT_EQ(0, pthread_create(&flipper, NULL, flip_word, self));
-	for (long done = 0; done < variant->count / 5; done += DEPTH) {
+	ASSERT_EQ(0, pthread_create(&flipper, &self->on_cpu_1, flip_word, self));
+	for (long done = 0; done < variant->count / 5 || !has_seen_enough(self); done += DEPTH) {
 		ASSERT_EQ(IBV_WC_SUCCESS, run_batch(self, variant->skew, IBV_WR_RDMA_READ));
 		for (int i = 0; i < DEPTH; i++) {
 			union { int64_t wide; int32_t narrow; } got;
