@@ -73,6 +73,7 @@ kselftests()
 	set -f
 	for item in $2; do
 		IFS='=' read -r program cases <<<"$item"
+		grep -qE -- "$program" "$folder/kselftest-list.txt" || die "no kselftest is $program"
 		mapfile -t -O ${#tests[@]} tests < <(
 			grep -E -- "$program" "$folder/kselftest-list.txt" |
 			grep -E -- "${FILTER-}" | sed 's/^/-t\n/')

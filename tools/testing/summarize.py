@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""summarize.py LOG...: count the results in KTAP logs, with the kernel's own parser."""
+"""summarize.py SKIPS LOG...: count the results in KTAP logs, with the kernel's own parser.
+
+A skip fails unless the file SKIPS expects it.
+"""
 
 import io
 import re
@@ -53,10 +56,13 @@ def read(log: Path) -> Iterator[tuple[str, str, Test]]:
         yield "failed", line, Test()
 
 
-def main(logs: list[Path]) -> int:
+def main(skips: Path, logs: list[Path]) -> int:
+    expected = [line for line in skips.read_text().splitlines() if line and line[0] != "#"]
     counts: Counter[str] = Counter()
     for log in logs:
         for verdict, name, test in read(log):
+            if verdict == "skipped" and not any(re.match(line, name) for line in expected):
+                verdict, name = "failed", f"{name}: it was skipped, and {skips} does not expect it"
             counts[verdict] += 1
             if verdict != "passed":
                 print(f"\n{verdict.upper()}: {name} (see out/{log.name})")
@@ -68,4 +74,4 @@ def main(logs: list[Path]) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main([Path(argument) for argument in sys.argv[1:]]))
+    sys.exit(main(Path(sys.argv[1]), [Path(argument) for argument in sys.argv[2:]]))
