@@ -17,8 +17,13 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 TOP = HERE.parents[1]
-TAG = "Assisted-by: LLM sparse"
+TAG = "Assisted-by: LLM"
+KERNEL_CHECKS = """
+The C files in arch/ and drivers/ were also checked with sparse and W=1,
+and those that are new with kernel-doc.
+"""
 
+KERNEL_C = re.compile(r"^(arch|drivers)/.*\.c$", re.MULTILINE)
 INCLUDE = re.compile(r'^#include "(.*)"', re.MULTILINE)
 OUT_OF_TREE = re.compile(r"^\.\. out of tree\n.*?(^\.\. in tree\n\n|\Z)", re.MULTILINE | re.DOTALL)
 KUNIT_GLUE = re.compile(r"\n(config \w+|obj-\$\(CONFIG_\w+)_KUNIT_TEST.*", re.DOTALL)
@@ -57,14 +62,21 @@ class Series:
         self.identity = ["-c", f"user.name={name}", "-c", f"user.email={email}"]
         self.steps = [Step.read(path) for path in sorted(folder.glob("*.step"))]
 
-    def git(self, *argv: str | Path, text: str = "") -> None:
+    def git(self, *argv: str | Path, text: str = "") -> str:
         result = subprocess.run(["git", *self.identity, *argv], cwd=self.scratch, input=text,
                                 text=True, capture_output=True, check=False)
         if result.returncode:
             raise Misfit(result.stderr.replace("error: ", "").strip())
+        return result.stdout
+
+    def changes_kernel_c(self, since: str) -> bool:
+        """sparse runs on that code only, so no other patch may name it."""
+        return bool(KERNEL_C.search(self.git("diff", "--cached", "--name-only", since)))
+
+    def stage(self) -> None:
+        self.git("add", "--all", "--force")
 
     def commit(self, message: str) -> None:
-        self.git("add", "--all", "--force")
         self.git("commit", "--allow-empty", "--file=-", text=message)
 
     def put(self, name: str, source: Path, text: str) -> None:
@@ -113,13 +125,16 @@ class Series:
             assert sources, f"nothing matches {pattern}"
             for source in sources:
                 self.add(source, kernel)
-        self.commit(f"{step.message}\n\n{TAG}\n")
+        self.stage()
+        tools = " sparse" if self.changes_kernel_c("HEAD") else ""
+        self.commit(f"{step.message}\n\n{TAG}{tools}\n")
 
     def write(self, kernel: Path, out: Path, base: str) -> None:
         self.git("init")
         for name in {name for step in self.steps for name in step.kernel_files()}:
             if (kernel / name).exists():
                 self.put(name, kernel / name, (kernel / name).read_text())
+        self.stage()
         self.commit("The kernel")
 
         for number, step in enumerate(self.steps, 1):
@@ -130,7 +145,10 @@ class Series:
                 raise Misfit(f'patch {number}, "{subject}", does not fit:\n{cause}') from None
 
         prefix, cover = read_template(self.folder / "cover").split("\n", 1)
-        (self.scratch / ".git/cover").write_text(cover + "\n" + read_template(HERE / "origin"))
+        cover += "\n" + read_template(HERE / "origin")
+        if self.changes_kernel_c(f"HEAD~{len(self.steps)}"):
+            cover += KERNEL_CHECKS
+        (self.scratch / ".git/cover").write_text(cover)
         self.git("format-patch", f"-{len(self.steps)}", "--cover-letter", "--zero-commit",
                  "--description-file=.git/cover", "--cover-from-description=subject",
                  "--no-signature", f"--subject-prefix={prefix}", "-o", out)
