@@ -161,25 +161,44 @@ static void execute_wide(struct machine *m, const struct site *site)
 	}
 }
 
-/* The program types whose context accesses the kernel does not rewrite. */
-static bool has_plain_context(enum bpf_prog_type type)
+/* A section's name is an optional '?', the type of program, and then options or a target. */
+static bool is_of_type(const char *section, const char *type)
 {
-	return type == BPF_PROG_TYPE_KPROBE || type == BPF_PROG_TYPE_TRACEPOINT ||
-	       type == BPF_PROG_TYPE_RAW_TRACEPOINT || type == BPF_PROG_TYPE_TRACING ||
-	       type == BPF_PROG_TYPE_RAW_TRACEPOINT_WRITABLE || type == BPF_PROG_TYPE_LSM ||
-	       type == BPF_PROG_TYPE_STRUCT_OPS || type == BPF_PROG_TYPE_NETFILTER ||
-	       type == BPF_PROG_TYPE_CGROUP_DEVICE || type == BPF_PROG_TYPE_LIRC_MODE2;
+	size_t length = strlen(type);
+
+	section += *section == '?';
+	return !strncmp(section, type, length) && strchr("./", section[length]);
+}
+
+/*
+ * The program types whose context accesses the kernel does not rewrite. This does not ask
+ * libbpf, since the answer would then depend on the version that is installed.
+ */
+static bool has_plain_context(const char *section)
+{
+	static const char *const types[] = {
+		"kprobe", "kretprobe", "ksyscall", "kretsyscall", "uprobe", "uretprobe", "usdt",
+		"tracepoint", "tp", "raw_tracepoint", "raw_tp", "tp_btf",
+		"fentry", "fexit", "fmod_ret", "fsession", "iter", "lsm", "lsm_cgroup",
+		"struct_ops", "netfilter", "cgroup/dev", "lirc_mode2",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
+		if (is_of_type(section, types[i]))
+			return true;
+	}
+	return false;
 }
 
 static enum problem context_problem(const struct machine *m, const struct value *context)
 {
 	bool is_relaxed = m->job->relaxes_context;
 
-	if (is_relaxed && m->type == BPF_PROG_TYPE_SYSCALL)
+	if (is_relaxed && is_of_type(m->section, "syscall"))
 		return NO_PROBLEM;
 	if (context->id)
 		return CONTEXT_INDEXED;
-	if (is_relaxed && has_plain_context(m->type) && (s64)context->number > 0)
+	if (is_relaxed && (s64)context->number > 0 && has_plain_context(m->section))
 		return NO_PROBLEM;
 	return context->number ? CONTEXT_MOVED : NO_PROBLEM;
 }

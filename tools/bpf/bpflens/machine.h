@@ -44,7 +44,7 @@ struct bitfield_load {
 struct machine {
 	const struct job *job;
 	const struct object *object;
-	enum bpf_prog_type type;
+	const char *section;
 	struct state state;
 	struct paths paths;
 	u32 node;

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "btf_check.h"
 #include "object.h"
 
 struct reader {
@@ -103,7 +104,7 @@ static int read_sections(struct reader *r)
 		} else if (!strcmp(section->name, ".BTF.ext")) {
 			r->btf_ext = (struct bytes){ data->d_buf, data->d_size };
 		} else if (!strcmp(section->name, ".BTF") && !object->btf) {
-			object->btf = btf__new(data->d_buf, data->d_size);
+			object->btf = btf_checked(btf__new(data->d_buf, data->d_size));
 			if (!object->btf)
 				return fail(r->error, "its BTF is corrupt");
 		}

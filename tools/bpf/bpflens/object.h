@@ -6,6 +6,14 @@
 
 #include "types.h"
 
+/* An object can have instructions that are newer than this machine's <linux/bpf.h>. */
+#ifndef BPF_MEMSX
+#define BPF_MEMSX	0x80
+#endif
+#ifndef BPF_JCOND
+#define BPF_JCOND	0xe0
+#endif
+
 #define NONE	UINT32_MAX
 
 /**

@@ -48,7 +48,7 @@ static struct program *read_from(int fd)
 	u32 length = sizeof(sizes);
 	struct program *program;
 
-	if (bpf_prog_get_info_by_fd(fd, &sizes, &length))
+	if (bpf_obj_get_info_by_fd(fd, &sizes, &length))
 		return NULL;
 
 	wanted = (struct bpf_prog_info){
@@ -66,7 +66,7 @@ static struct program *read_from(int fd)
 	program->info = wanted;
 	lay_out(&program->info, (uintptr_t)program->arrays);
 
-	if (bpf_prog_get_info_by_fd(fd, &program->info, &length))
+	if (bpf_obj_get_info_by_fd(fd, &program->info, &length))
 		goto fail;
 	if (!program->info.jited_ksyms) {
 		errno = EACCES;

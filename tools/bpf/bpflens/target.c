@@ -3,15 +3,16 @@
  * Targets: from NAME=KERNEL[,MODULE...] to BTF that can be searched.
  */
 
-#include <elf.h>
+#include <bpf/libbpf.h>
 #include <err.h>
-#include <errno.h>
+#include <gelf.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "btf_check.h"
 #include "file.h"
 #include "target.h"
 
@@ -24,7 +25,7 @@ static struct btf *parse(const struct bytes *bytes, struct btf *base)
 
 	if (write(fd, bytes->data, bytes->size) != (ssize_t)bytes->size)
 		err(EXIT_BAD_INPUT, "memfd");
-	btf = btf__parse_split(path, base);
+	btf = btf_checked(btf__parse_split(path, base));
 	free(path);
 	close(fd);
 	return btf;
@@ -46,7 +47,7 @@ static struct btf *search_image(const struct bytes *bytes)
 			continue;
 		for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
 			size += is_swapped ? __builtin_bswap32(parts[i]) : parts[i];
-		btf = size <= bytes->size - at ? btf__new(header, size) : NULL;
+		btf = size <= bytes->size - at ? btf_checked(btf__new(header, size)) : NULL;
 		if (!btf)
 			continue;
 
@@ -66,6 +67,33 @@ static bool has_type(const struct btf *btf, const char *name)
 	return btf && btf__find_by_name_kind(btf, name, BTF_KIND_STRUCT) > 0;
 }
 
+static bool has_section(const struct bytes *bytes, const char *wanted)
+{
+	Elf_Scn *section = NULL;
+	bool is_found = false;
+	GElf_Shdr header;
+	size_t names;
+	Elf *elf;
+
+	elf_version(EV_CURRENT);
+	elf = elf_memory((char *)bytes->data, bytes->size);
+	if (!elf_getshdrstrndx(elf, &names)) {
+		while (!is_found && gelf_getshdr(section = elf_nextscn(elf, section), &header)) {
+			const char *name = elf_strptr(elf, names, header.sh_name);
+
+			is_found = name && !strcmp(name, wanted);
+		}
+	}
+	elf_end(elf);
+	return is_found;
+}
+
+/* An older libbpf ignores the section, and so takes a module's IDs for other types. */
+static bool can_read_distilled_base(void)
+{
+	return libbpf_major_version() > 1 || libbpf_minor_version() >= 5;
+}
+
 static struct btf *load(const char *path, struct btf *base)
 {
 	struct error error;
@@ -77,9 +105,13 @@ static struct btf *load(const char *path, struct btf *base)
 		errx(EXIT_BAD_INPUT, "%s: %s", path, error.text);
 
 	is_elf = bytes.size > SELFMAG && !memcmp(bytes.data, ELFMAG, SELFMAG);
-	btf = parse(&bytes, base);
-	if (!btf && is_elf && errno == ENODATA)
+	if (is_elf && !has_section(&bytes, ".BTF"))
 		errx(EXIT_BAD_INPUT, "%s: it has no BTF, or is truncated", path);
+	if (is_elf && has_section(&bytes, ".BTF.base") && !can_read_distilled_base())
+		errx(EXIT_BAD_INPUT, "%s: its distilled base BTF needs libbpf 1.5, and this is %s",
+		     path, libbpf_version_string());
+
+	btf = parse(&bytes, base);
 	if (!btf && is_elf)
 		errx(EXIT_BAD_INPUT, "%s: it is truncated or corrupt, or %s", path,
 		     base ? "not a module of that kernel" : "a module that lacks its kernel");

@@ -6,7 +6,7 @@
 
 #include "util.h"
 
-/* libbpf has checked that every ID and name that a type refers to is there. */
+/* btf_checked() has made sure that every ID and name that a type refers to is there. */
 struct type {
 	const struct btf *btf;
 	u32 id;

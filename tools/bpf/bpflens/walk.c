@@ -7,7 +7,6 @@
  * After that its states are merged, which forgets what they do not agree on.
  */
 
-#include <bpf/libbpf.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -290,16 +289,6 @@ static void run_node(struct walker *w, u32 node)
 	}
 }
 
-static enum bpf_prog_type type_of(const struct function *program)
-{
-	enum bpf_prog_type type = BPF_PROG_TYPE_UNSPEC;
-	enum bpf_attach_type attach_type;
-
-	libbpf_prog_type_by_name(program->section + (*program->section == '?'), &type,
-				 &attach_type);
-	return type;
-}
-
 static void free_walker(struct walker *w)
 {
 	for (size_t i = 0; i < w->nr_states; i++) {
@@ -323,7 +312,7 @@ static void walk_program(const struct job *job, const struct function *program,
 			 struct visits **visits, struct findings *findings)
 {
 	struct walker w = {
-		.m = { .job = job, .object = job->object, .type = type_of(program) },
+		.m = { .job = job, .object = job->object, .section = program->section },
 		.visits = visits,
 	};
 	size_t node = 0;

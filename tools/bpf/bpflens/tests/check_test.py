@@ -6,6 +6,7 @@ import json
 import lzma
 import os
 import shutil
+import struct
 from pathlib import Path
 
 from common import CLANG, KERNELS, SAMPLES, build, check, findings, kernel, verdicts
@@ -142,6 +143,18 @@ def test_with_no_target():
     assert [problem for _, _, problem in verdicts("context")] == ["moved-context"] * 11
 
 
+def test_the_type_of_program_decides_whether_its_context_may_move():
+    plain = ["kprobe/f", "?tp/a/b", "uprobe.multi/f", "kprobe.session/f", "netfilter", "syscall"]
+    rewritten = ["cgroup/sock", "perf_event", "tcx/ingress", "tpx"]
+    program = build("", "".join(f"""SEC("{section}") int p{i}(int *ctx) {{
+        asm volatile("%0 += 4" : "+r"(ctx)); return *ctx; }}\n"""
+                                for i, section in enumerate(rewritten + plain)))
+    for member, refused in ("off", rewritten + plain), ("delta", rewritten):
+        target = kernel(f"struct bpf_reg_state {{ int {member}; }} state; {ONE}")
+        assert verdicts(program, k=target) == \
+            [(f"p{i}", "FAIL", "moved-context") for i in range(len(refused))], member
+
+
 def test_modules_as_debian_ships_them():
     module, = Path("/kernel/modules/kernel").rglob("ib_core.ko*")
     program = build("struct ib_gid_table { int sz; };",
@@ -207,6 +220,23 @@ def test_bad_targets():
                           ("k=half", "half: no whole BTF"),
                           ("k=/usr/bin/true", "true: it has no BTF")):
         refuses(cause, "check", program, "--target", target)
+
+
+def test_btf_that_refers_to_what_it_lacks():
+    """Each word of the types in turn is made too large to be an ID or a name."""
+    whole = Path(build("enum e { E }; struct s { int a; enum e b[2]; int (*gone)(int); };",
+                       "int x; PROGRAM(p) { return bpf_core_type_matches(struct s) + x; }")
+                 ).read_bytes()
+    header = whole.index(struct.pack("=HBBI", 0xeb9f, 1, 0, 24))
+    offset, size = struct.unpack_from("=II", whole, header + 8)
+    start, refusals = header + 24 + offset, 0
+    for at in range(start, start + size, 4):
+        Path("bad").write_bytes(whole[:at] + struct.pack("=I", 0xf0000) + whole[at + 4:])
+        for argv in ["bad", "--target=k=test.o"], ["test.o", "--target=k=bad"]:
+            result = run("bpflens", "check", *argv, status=None)
+            assert result.returncode in (0, 1, 2), (at - start, argv, result)
+            refusals += "corrupt" in result.stderr
+    assert refusals
 
 
 def test_the_header_says_when_it_has_no_effect():

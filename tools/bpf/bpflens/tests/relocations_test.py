@@ -18,7 +18,8 @@ OUT = Path(os.environ["O"])
 
 @functools.cache
 def oracle():
-    sources = [TOOL / f"{name}.c" for name in "btf_ext file object target types util".split()]
+    sources = [TOOL / f"{name}.c"
+               for name in "btf_check btf_ext file object target types util".split()]
     run("gcc", "-O1", "-D_GNU_SOURCE", "-iquote", "/linux/tools/lib/bpf", "-o", OUT / "oracle",
         HERE / "oracle.c", *sources, "-l:libbpf.a", "-lelf", "-lz", "-larchive", "-ljansson")
     return OUT / "oracle"
