@@ -35,51 +35,69 @@ kbuild	= $(MAKE) -C '$(KDIR)' M='$(abspath $(O))/kbuild'
 # $(call user_make,DIRECTORY): a make of tools or samples.
 user_make = $(MAKE) -C $(1) O='$(objects)/$(1)' CC='$(USER_CC)'
 
-# $(call links,HEADER,LIBRARY): whether the target has a library.
-links = $(shell echo 'int main(void) { return 0; }' | \
-	$(USER_CC) $(CPPFLAGS) $(LDFLAGS) -include $(1) -x c - -o /dev/null -l$(2) 2>/dev/null && echo y)
-needs = $(USER_CC) with Debian's $(addsuffix $(if $(CROSS_COMPILE),:$(ARCH)),$(1))
+# $(call links,HEADER,LIBRARY[,SYMBOL]): whether the target has a library, with that symbol.
+links = $(shell echo 'int main(void) { (void)$(or $(3),0); return 0; }' | \
+	$(USER_CC) $(CPPFLAGS) $(LDFLAGS) -D_GNU_SOURCE -include $(1) -x c - -o /dev/null \
+	-l$(2) 2>/dev/null && echo y)
+
+# $(call lacks,PACKAGE,VERSION,HEADER,LIBRARY,SYMBOL): what is wrong with a library, if
+# anything. SYMBOL is the newest that we use, and VERSION the one that brought it.
+lacks = $(if $(call links,$(3),$(4),$(5)),,$(1)$(if $(CROSS_COMPILE),:$(ARCH)) is \
+	$(if $(call links,$(3),$(4)),too old,missing) (install $(2) or later).)
+
+no_libc		= $(call lacks,libc6-dev,2.34,unistd.h,c,closefrom)
+no_libdw	= $(call lacks,libdw-dev,0.165,elfutils/libdw.h,dw,elf_compress)
+no_jansson	= $(call lacks,libjansson-dev,2.0,jansson.h,jansson,json_pack)
+no_uapi		= $(call lacks,linux-libc-dev,6.0,linux/bpf.h,c,BPF_CORE_TYPE_MATCHES)
+no_libbpf	= $(call lacks,libbpf-dev,1.0,bpf/btf.h,bpf,btf_is_any_enum)
+no_libarchive	= $(call lacks,libarchive-dev,3.3.3,archive.h,:libarchive.so.13,ARCHIVE_FILTER_ZSTD)
+no_ibverbs	= $(call lacks,libibverbs-dev,32,infiniband/verbs.h,ibverbs,ibv_query_gid_ex)
+no_compiler	= $(if $(target),,$(USER_CC) is missing.)
+no_clang	= $(if $(shell command -v '$(CLANG)'),,$(CLANG) is missing.)
+
+# Why each cannot be built, if it cannot.
+no_pacunwind	= $(strip $(or $(no_compiler),$(no_libc) $(no_libdw) $(no_jansson)))
+no_bpflens	= $(strip $(or $(no_compiler),$(no_uapi) $(no_libbpf) $(no_libarchive) $(no_jansson)))
+no_rdma_samples	= $(or $(no_compiler),$(no_ibverbs))
+no_bpf_samples	= $(or $(no_compiler),$(no_libbpf),$(no_clang))
+
+# $(call unless,REASON,WHAT,COMMAND): COMMAND, or else the reason for leaving WHAT out.
+unless = $(if $(1),echo 'Not building $(2): $(1)',$(3))
 
 TOOLS		:= pacunwind bpflens
 pacunwind_dir	:= tools/pacunwind
 bpflens_dir	:= tools/bpf/bpflens
 CLANG		?= clang-19
 
-have_jansson	= $(call links,jansson.h,jansson)
-have_libbpf	= $(call links,bpf/libbpf.h,bpf)
-can_pacunwind	= $(and $(have_jansson),$(call links,elfutils/libdw.h,dw))
-no_pacunwind	= the pacunwind tool needs $(call needs,libdw-dev libjansson-dev)
-can_bpflens	= $(and $(have_jansson),$(have_libbpf),$(call links,archive.h,:libarchive.so.13))
-no_bpflens	= bpflens needs $(call needs,libbpf-dev libarchive-dev libjansson-dev)
-have_ibverbs	= $(call links,infiniband/verbs.h,ibverbs)
-no_ibverbs	= the mlx5sim samples need $(call needs,libibverbs-dev)
-have_bpf	= $(and $(have_libbpf),$(shell command -v '$(CLANG)'))
-no_bpf		= the bpflens samples need $(CLANG), and $(call needs,libbpf-dev)
-
 # Someone who wants only the modules should not have to install libraries.
 all:
-	@$(foreach tool,$(TOOLS),$(if $(can_$(tool)),$(MAKE) $(tool),\
-		echo "Not building a tool: $(no_$(tool))") &&) $(MAKE) samples modules
+	@$(foreach tool,$(TOOLS),$(call unless,$(no_$(tool)),the $(tool) tool,$(MAKE) $(tool)) &&) \
+		$(MAKE) samples modules
 
 tools: $(TOOLS)
 
 $(TOOLS):
-	$(if $(can_$@),,$(error $(no_$@)))
+	$(if $(no_$@),$(error cannot build $@: $(no_$@)))
 	@+$(call user_make,$($@_dir))
 	@install -CD -t '$(O)/bin' '$(objects)/$($@_dir)/$@'
 
 samples:
 	@$(if $(filter aarch64%,$(target)),$(call user_make,samples/pacunwind))
-	@$(if $(have_ibverbs),$(call user_make,samples/mlx5sim),\
-		echo "Not building a sample: $(no_ibverbs)")
-	@$(if $(have_bpf),$(call user_make,samples/bpflens) CLANG='$(CLANG)',\
-		echo "Not building a sample: $(no_bpf)")
+	@$(call unless,$(no_rdma_samples),the mlx5sim samples,$(call user_make,samples/mlx5sim))
+	@$(call unless,$(no_bpf_samples),the bpflens samples,\
+		$(call user_make,samples/bpflens) CLANG='$(CLANG)')
+
+oldest_kernel	= $(shell sed -n 's/^OLDEST_KERNEL=//p' dkms.conf)
+release		= $(shell cat '$(KDIR)/include/config/kernel.release' 2>/dev/null)
+is_old_kernel	= $(shell printf '%s\n' $(oldest_kernel) $(release) | sort -CV || echo y)
 
 # kbuild writes beside the sources, so give it a tree of links to them. It does
 # not notice a change of kernel, so start afresh after one.
 modules:
 	$(if $(wildcard $(KDIR)/.config),,$(error $(KDIR) is not a configured kernel tree. \
 		Install the kernel's headers, or set KDIR. "make run" needs neither))
+	$(if $(is_old_kernel),$(error the modules need Linux $(oldest_kernel) or later, and $(KDIR) \
+		has $(release). Set KDIR, or run "make tools"))
 	$(if $(word 2,$(CURDIR)),$(error kbuild cannot work in a path that has a space: $(CURDIR)))
 	$(if $(LLVM)$(target),,$(error $(USER_CC) is missing. Install it, or set CROSS_COMPILE))
 	@id="$(CURDIR) $(realpath $(KDIR)) $$(cksum <'$(KDIR)/.config')"; \
@@ -104,7 +122,7 @@ install: all
 		to the root of the system that will run it)))
 	@$(kbuild) INSTALL_MOD_PATH='$(DESTDIR)' DEPMOD=true modules_install
 	PATH=$$PATH:/sbin depmod -b '$(DESTDIR)/' "$$(cat '$(O)/modules/release')"
-	@$(foreach tool,$(TOOLS),$(if $(can_$(tool)),\
+	@$(foreach tool,$(TOOLS),$(if $(no_$(tool)),,\
 		$(call user_make,$($(tool)_dir)) prefix='$(prefix)' install &&)) true
 
 # These two are the user's text, for a shell and a pattern. make must not expand them.
