@@ -41,19 +41,36 @@ char *find_in_path(const char *command)
 	}
 }
 
-/* Run a helper for its side effects, and drop its output and its status. */
-void child_run_quietly(const char *const *argv)
+/* The helper has /dev/null for each descriptor up to @last_fd. Returns 0 or an errno. */
+static int run_helper(const char *const *argv, int last_fd)
 {
 	posix_spawn_file_actions_t actions;
 	pid_t pid;
+	int ret;
 
 	posix_spawn_file_actions_init(&actions);
-	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+	for (int fd = STDIN_FILENO; fd <= last_fd; fd++)
 		posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
 
-	if (!posix_spawn(&pid, argv[0], &actions, NULL, (char *const *)argv, environ))
+	ret = posix_spawn(&pid, argv[0], &actions, NULL, (char *const *)argv, environ);
+	if (!ret)
 		waitpid(pid, NULL, 0);
 	posix_spawn_file_actions_destroy(&actions);
+	return ret;
+}
+
+/* Run a helper for its side effects, and let the user see why it fails. */
+void child_run_showing_errors(const char *const *argv)
+{
+	errno = run_helper(argv, STDOUT_FILENO);
+	if (errno)
+		warn("cannot run %s", argv[0]);
+}
+
+/* Run a helper for its side effects, and drop its output and its status. */
+void child_run_quietly(const char *const *argv)
+{
+	run_helper(argv, STDERR_FILENO);
 }
 
 int child_start(struct child *child, const char *const *argv, struct error *error)

@@ -14,6 +14,7 @@ struct child {
 };
 
 char *find_in_path(const char *command);
+void child_run_showing_errors(const char *const *argv);
 void child_run_quietly(const char *const *argv);
 int child_start(struct child *child, const char *const *argv, struct error *error);
 bool child_poll(struct child *child);

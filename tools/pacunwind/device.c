@@ -36,11 +36,11 @@ static int fail_ioctl(struct error *error)
 /* Returns a descriptor, or -1. */
 int device_open(enum device_use use, struct error *error)
 {
-	static const char *const modprobe[] = { "/sbin/modprobe", "-q", "pacunwind", NULL };
+	static const char *const modprobe[] = { "/sbin/modprobe", "pacunwind", NULL };
 	int device = open(DEVICE_PATH, O_RDONLY | O_CLOEXEC);
 
 	if (device < 0 && errno == ENOENT && use == DEVICE_LOAD) {
-		child_run_quietly(modprobe);
+		child_run_showing_errors(modprobe);
 		device = open(DEVICE_PATH, O_RDONLY | O_CLOEXEC);
 	}
 	if (device < 0 && errno == ENOENT)
