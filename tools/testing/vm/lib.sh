@@ -30,6 +30,30 @@ die()
 	exit 125
 }
 
+# is_running PID: unlike "kill -0", this is false for one that has not been reaped yet.
+is_running()
+{
+	local stat
+
+	{ read -r stat <"/proc/$1/stat"; } 2>/dev/null && [[ ${stat##*) } != Z* ]]
+}
+
+is_orphaned()
+{
+	local pid
+
+	for pid in $DRYDOCK_OWNERS; do
+		is_running "$pid" || return 0
+	done
+	return 1
+}
+
+# A process that is killed outright cannot stop its children, so they have to notice. Their
+# owners are the harness's scripts above them, and a make whose recipe started one of those.
+export DRYDOCK_OWNERS+=" $$"
+! grep -qsxE 'g?make' "/proc/$PPID/comm" || DRYDOCK_OWNERS+=" $PPID"
+! is_orphaned || die "the run that started this has ended"
+
 # quietly LOG COMMAND...: run COMMAND, and show its output only if it fails.
 quietly()
 {
