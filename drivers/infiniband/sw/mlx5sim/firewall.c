@@ -84,7 +84,7 @@ static struct dst_entry *find_route(struct net *net, const struct sk_buff *skb)
 
 		return IS_ERR(route) ? NULL : &route->dst;
 	}
-	if (!ipv6_mod_enabled())
+	if (!IS_ENABLED(CONFIG_IPV6))
 		return NULL;
 	return ip6_route_output(net, NULL, &(struct flowi6){ .flowi6_oif = skb->skb_iif,
 							     .daddr = ipv6_hdr(skb)->daddr });
@@ -103,6 +103,26 @@ static int after_prerouting(struct net *net, struct sock *sk, struct sk_buff *sk
 	}
 	return NF_HOOK(family_of(skb), NF_INET_LOCAL_IN, net, NULL, skb, skb->dev, NULL,
 		       after_input);
+}
+
+/*
+ * An interface that goes down keeps its GIDs for a while, when its namespace may be on the
+ * way out. One that has IPv6 turned off still has the default GID, but its owner will have
+ * no rules for that, and the IPv6 stack that rules call on may never have been set up.
+ */
+static bool is_open_to(const struct net_device *interface, const struct sk_buff *skb)
+{
+	const struct inet6_dev *ipv6 = NULL;
+
+	if (!netif_running(interface))
+		return false;
+	if (is_ipv4(skb))
+		return true;
+
+#if IS_ENABLED(CONFIG_IPV6)
+	ipv6 = __in6_dev_get(interface);
+#endif
+	return ipv6 && !READ_ONCE(ipv6->cnf.disable_ipv6);
 }
 
 /* What the IP layer does before its first hook. Returns false if the header is corrupt. */
@@ -148,8 +168,7 @@ int mlx5sim_firewall_input(struct mlx5sim_firewall *firewall, struct sk_buff *sk
 	if (skb->pkt_type == PACKET_OTHERHOST)
 		skb->pkt_type = PACKET_HOST;
 
-	/* Its GIDs go only later, when its namespace may be on the way out. */
-	if (!netif_running(interface)) {
+	if (!is_open_to(interface, skb)) {
 		kfree_skb(skb);
 		return -ENETDOWN;
 	}

@@ -285,7 +285,7 @@ TEST_FAR(stateful_and_rejecting_rules_work)
 }
 
 /* The IP stack knows nothing of this address. */
-TEST_FAR(the_default_gid_is_filtered_too)
+TEST_FAR(the_default_gid_is_filtered_and_closed_without_ipv6)
 {
 	struct ibv_ah_attr attr;
 
@@ -302,6 +302,10 @@ TEST_FAR(the_default_gid_is_filtered_too)
 	EXPECT_TRUE(is_filtered(false));
 	ASSERT_TRUE(set_rules("sim-far", "input", "udp dport 4792 drop"));
 	EXPECT_TRUE(arrives(false));
+
+	ASSERT_TRUE(sh("ip netns exec sim-far sh -c "
+		       "'echo 1 >/proc/sys/net/ipv6/conf/sim-far/disable_ipv6'"));
+	EXPECT_TRUE(is_filtered(false));
 }
 
 /* A message to queue 0, with one attribute of at most eight bytes. */
