@@ -148,14 +148,14 @@ static int mlx5sim_netdev_event(struct notifier_block *nb, unsigned long event,
 	struct net_device *netdev = netdev_notifier_info_to_dev(info);
 	struct mlx5sim_dev *dev;
 
+	guard(mutex)(&devices_lock);
+	dev = find_by_netdev(netdev);
+	if (dev && event == NETDEV_UNREGISTER)
+		mlx5sim_wire_detach(dev);
+
 	/* If the device is not enabled, mlx5sim_enable_driver() makes up for the event. */
-	scoped_guard(mutex, &devices_lock) {
-		dev = find_by_netdev(netdev);
-		if (dev && event == NETDEV_UNREGISTER)
-			mlx5sim_wire_detach(dev);
-		if (!dev || !ib_device_try_get(&dev->ibdev))
-			return NOTIFY_DONE;
-	}
+	if (!dev || !ib_device_try_get(&dev->ibdev))
+		return NOTIFY_DONE;
 
 	switch (event) {
 	case NETDEV_UNREGISTER:
