@@ -7,8 +7,8 @@
  * appears in order of address. memcpy() promises neither.
  *
  * So each access here is the widest that its address is aligned for. A barrier comes
- * before each cache line and before the last word, and pairs with the barrier that a
- * program has between a flag and its payload.
+ * before each cache line, before its last word and before the last word of all, which is
+ * where programs put their flags. It pairs with the program's own barrier.
  */
 
 #include <linux/align.h>
@@ -41,6 +41,14 @@ DEFINE_MOVE(u16)
 DEFINE_MOVE(u32)
 DEFINE_MOVE(u64)
 
+static __always_inline void order(enum host_ends ends)
+{
+	if (ends & FROM_HOST)
+		smp_rmb(); /* see the top of the file */
+	if (ends & TO_HOST)
+		smp_wmb(); /* see the top of the file */
+}
+
 /* Written out, since the compiler does not unroll the loop and this is the hot path. */
 static __always_inline void move_line(u64 *to, const u64 *from, enum host_ends ends)
 {
@@ -51,15 +59,8 @@ static __always_inline void move_line(u64 *to, const u64 *from, enum host_ends e
 	move_u64(to + 4, from + 4, ends);
 	move_u64(to + 5, from + 5, ends);
 	move_u64(to + 6, from + 6, ends);
+	order(ends);
 	move_u64(to + 7, from + 7, ends);
-}
-
-static __always_inline void order(enum host_ends ends)
-{
-	if (ends & FROM_HOST)
-		smp_rmb(); /* see the top of the file */
-	if (ends & TO_HOST)
-		smp_wmb(); /* see the top of the file */
 }
 
 /* Returns the size of the word. */

@@ -63,13 +63,13 @@ static bool has_whole_words(const struct access_log *log, size_t start, size_t e
 	return true;
 }
 
-/* A barrier comes before the first access, each cache line, and the last access. */
+/* A barrier comes before the first and the last access, and those of each cache line. */
 static bool is_ordered(const struct access_log *log, size_t start, size_t end)
 {
 	size_t last = end - log->widths[end - 1];
 
 	for (size_t at = start + 1; at < end; at++) {
-		bool needs_barrier = at % 64 == 0 || at == last;
+		bool needs_barrier = at % 64 == 0 || at % 64 == 56 || at == last;
 
 		if (log->barriers[at] < log->barriers[at - 1] + needs_barrier)
 			return false;
