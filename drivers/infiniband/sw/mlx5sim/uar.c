@@ -260,7 +260,8 @@ static vm_fault_t uar_fault(struct vm_fault *vmf)
 		/* Once this returns, a second request for a CQ's event can overwrite the first. */
 		if (offset_in_page(vmf->real_address) == MLX5_CQ_DOORBELL) {
 			guard(mutex)(&uar->dev->engine.lock);
-			look(uar, LOOK_AHEAD);
+			if (!look(uar, LOOK_AHEAD))
+				look(uar, UINT_MAX);
 		}
 		mlx5sim_task_run_here(&uar->ring);
 	}

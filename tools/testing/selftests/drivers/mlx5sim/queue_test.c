@@ -101,6 +101,10 @@ TEST_PAIR(the_wider_of_two_requests_holds)
 {
 	OPEN();
 
+	/* So that at first, the CQ is not among those that the driver expects to ring. */
+	for (int i = 0; i < 50; i++)
+		ASSERT_NE(NULL, ibv_create_cq(b->context, 1, NULL, NULL, 0));
+
 	for (int i = 0; i < 200; i++) {
 		ASSERT_EQ(0, ibv_req_notify_cq(b->recv_cq, i % 2));
 		ASSERT_EQ(0, ibv_req_notify_cq(b->recv_cq, !(i % 2)));
