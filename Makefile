@@ -142,6 +142,9 @@ test:
 lint kunit kselftest stress:
 	@'$(TOP)/tools/testing/run-tests' $@
 
+test-peers:
+	@'$(TOP)/tools/testing/run-tests' peers
+
 test-kernels:
 	@'$(TOP)/tools/testing/run-tests' kernels
 
@@ -173,7 +176,8 @@ define HELP
 In a VM, with everything fetched for you:
   make run                    profile, run RDMA on a simulated mlx5, catch a BPF misread
   make run CMD='./prog ARG'   profile your own arm64 program, from this folder
-  make test                   lint, the host's tests, KUnit and the kselftests
+  make test                   lint, the host's tests, KUnit and the main kselftests
+  make test-peers             the slower tests: other people's software, and other kernels
   make lint                   checkpatch, sparse, W=1, shellcheck and mypy
   make kunit [FILTER=GLOB]    the KUnit suites, or those that match
   make kselftest [FILTER=RE]  the kselftests, or those that match
@@ -205,4 +209,4 @@ help:
 
 .PHONY: all tools $(TOOLS) samples modules install
 .PHONY: patches check-patches docs deb check-deb
-.PHONY: run test test-kernels lint kunit kselftest stress fuzz bench clean help
+.PHONY: run test test-peers test-kernels lint kunit kselftest stress fuzz bench clean help

@@ -64,8 +64,8 @@ build_kselftests()
 
 # kselftests NAME 'PROGRAM[=CASE,...] ...' VM-OPTION...
 #
-# One boot. It runs the programs that match both a PROGRAM and FILTER.
-# A CASE is a regular expression for the start of a Python test's name.
+# One boot. It runs the programs that match both a PROGRAM and FILTER. A CASE is an argument
+# for the program. To one in Python, that is a regular expression for the start of a test's name.
 kselftests()
 {
 	local item program cases tests=() variables=() folder=$BUILD/kselftest-$GUEST_ARCH
@@ -73,11 +73,11 @@ kselftests()
 	set -f
 	for item in $2; do
 		IFS='=' read -r program cases <<<"$item"
-		grep -qE -- "$program" "$folder/kselftest-list.txt" || die "no kselftest is $program"
+		grep -qP -- "$program" "$folder/kselftest-list.txt" || die "no kselftest is $program"
 		mapfile -t -O ${#tests[@]} tests < <(
-			grep -E -- "$program" "$folder/kselftest-list.txt" |
+			grep -P -- "$program" "$folder/kselftest-list.txt" |
 			grep -E -- "${FILTER-}" | sed 's/^/-t\n/')
-		[ -z "$cases" ] || variables+=("KSELFTEST_${program^^}_PY_ARGS=${cases//,/ }")
+		[ -z "$cases" ] || variables+=("KSELFTEST_${program^^}"{,_PY}"_ARGS=${cases//,/ }")
 	done
 	set +f
 	[ ${#tests[@]} != 0 ] || return 0
