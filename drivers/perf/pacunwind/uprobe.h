@@ -12,6 +12,7 @@ static inline bool pacunwind_is_probed(void)
 }
 
 unsigned long pacunwind_uprobe_real_pc(unsigned long pc, unsigned long sp);
+bool pacunwind_uprobe_hides(unsigned long ra, unsigned long sp);
 #else
 static inline bool pacunwind_is_probed(void)
 {
@@ -21,6 +22,11 @@ static inline bool pacunwind_is_probed(void)
 static inline unsigned long pacunwind_uprobe_real_pc(unsigned long pc, unsigned long sp)
 {
 	return pc;
+}
+
+static inline bool pacunwind_uprobe_hides(unsigned long ra, unsigned long sp)
+{
+	return false;
 }
 #endif
 

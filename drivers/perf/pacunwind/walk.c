@@ -145,6 +145,22 @@ static enum pacunwind_stop resolve_pc(struct walk *walk)
 	return STEP_OK;
 }
 
+/* As pacunwind_step_by_rule(), for a frame on which a uretprobe may be half set. */
+static noinline enum pacunwind_stop step_under_probe(struct pacunwind_frame *frame,
+						     const struct pacunwind_rule *rule)
+{
+	struct pacunwind_frame caller = *frame;
+	enum pacunwind_stop stop = pacunwind_step_by_rule(&caller, rule);
+
+	if (stop != STEP_OK)
+		return stop;
+	if (pacunwind_uprobe_hides(caller.pc, caller.sp))
+		return PACUNWIND_STOP_LOST_REGISTER;
+
+	*frame = caller;
+	return STEP_OK;
+}
+
 static enum pacunwind_stop follow_rule(struct walk *walk, const struct pacunwind_rule *rule)
 {
 	unsigned long sp = walk->frame.sp;
@@ -153,6 +169,8 @@ static enum pacunwind_stop follow_rule(struct walk *walk, const struct pacunwind
 	switch (rule->kind) {
 	case PACUNWIND_KIND_CFI:
 	case PACUNWIND_KIND_INFERRED:
+		if (unlikely(pacunwind_is_probed()) && walk->frame.interrupted)
+			return step_under_probe(&walk->frame, rule);
 		return pacunwind_step_by_rule(&walk->frame, rule);
 	case PACUNWIND_KIND_SIGRETURN:
 		/* A sigaltstack can be anywhere. */
