@@ -16,7 +16,7 @@
 
 static enum pacunwind_stop read_stack(unsigned long addr, unsigned long *value)
 {
-	if (addr >= TASK_SIZE_MAX || !pacunwind_read(addr, value))
+	if (untagged_addr(addr) >= TASK_SIZE_MAX || !pacunwind_read(addr, value))
 		return PACUNWIND_STOP_UNREADABLE;
 	return STEP_OK;
 }
@@ -60,7 +60,7 @@ static enum pacunwind_stop evaluate(const struct pacunwind_frame *frame,
 		sum += how->vg * (long)(thread_get_sve_vl(&current->thread) / 8);
 
 	if (how->load)
-		return read_stack(untagged_addr(sum), value);
+		return read_stack(sum, value);
 	*value = sum;
 	return STEP_OK;
 }
@@ -90,15 +90,14 @@ enum pacunwind_stop pacunwind_step_by_rule(struct pacunwind_frame *frame,
 	} else if (stop != STEP_OK) {
 		return stop;
 	}
-	cfa = untagged_addr(cfa);
 
 	stop = evaluate(frame, cfa, &rule->ra, &ra);
 	if (stop != STEP_OK)
 		return stop;
 
 	/* Only a frame whose registers are all known can do without stack. */
-	frameless = cfa == frame->sp;
-	if (cfa < frame->sp || (frameless && !frame->regs && !frame->sigregs))
+	frameless = untagged_addr(cfa) == untagged_addr(frame->sp);
+	if (pacunwind_is_above(frame->sp, cfa) || (frameless && !frame->regs && !frame->sigregs))
 		return PACUNWIND_STOP_NO_PROGRESS;
 
 	frame->has_fp = evaluate(frame, cfa, &rule->fp, &fp) == STEP_OK;
@@ -136,7 +135,6 @@ enum pacunwind_stop pacunwind_step_by_signal_frame(struct pacunwind_frame *frame
 	    read_stack(context + offsetof(struct sigcontext, sp), &next.sp) != STEP_OK ||
 	    read_stack(context + offsetof(struct sigcontext, pc), &next.pc) != STEP_OK)
 		return PACUNWIND_STOP_UNREADABLE;
-	next.sp = untagged_addr(next.sp);
 
 	*frame = next;
 	return STEP_OK;
@@ -144,16 +142,16 @@ enum pacunwind_stop pacunwind_step_by_signal_frame(struct pacunwind_frame *frame
 
 enum pacunwind_stop pacunwind_step_by_frame_pointer(struct pacunwind_frame *frame)
 {
-	unsigned long record = untagged_addr(frame->fp);
+	unsigned long record = frame->fp;
 	struct pacunwind_frame next = { .sp = record + 16, .has_fp = true };
 
 	if (!frame->has_fp)
 		return PACUNWIND_STOP_LOST_REGISTER;
-	if (!record)
+	if (!untagged_addr(record))
 		return PACUNWIND_STOP_CHAIN_END;
 
 	/* Go's frame record straddles SP, so it is the end that must be above. */
-	if (next.sp <= frame->sp)
+	if (!pacunwind_is_above(next.sp, frame->sp))
 		return PACUNWIND_STOP_NO_PROGRESS;
 
 	if (!IS_ALIGNED(record, 8) || read_stack(record, &next.fp) != STEP_OK ||

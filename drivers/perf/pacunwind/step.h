@@ -11,7 +11,7 @@
 /**
  * struct pacunwind_frame - The registers of one frame
  * @pc: Where it resumes. After a step this may still carry a PAC.
- * @sp: Its SP if @has_sp, or else a lower bound on it. It has no tag.
+ * @sp: Its SP if @has_sp, or else a lower bound on it.
  * @fp: Its x29, if @has_fp.
  * @has_sp: False after a frame-pointer step. A frame record can be anywhere in
  *	its frame, so it does not tell where the frame ends.
@@ -19,6 +19,9 @@
  * @interrupted: @pc is where the task was stopped, and not a return address.
  * @regs: x0 to x30 as the kernel saved them, or NULL.
  * @sigregs: The user address of x0 to x30 in a signal frame, or 0.
+ *
+ * @sp, @fp and @sigregs keep their tags, because the Memory Tagging Extension
+ * (MTE) checks the kernel's loads from a task as it does the task's own.
  */
 struct pacunwind_frame {
 	unsigned long pc;
@@ -30,6 +33,12 @@ struct pacunwind_frame {
 	const u64 *regs;
 	unsigned long sigregs;
 };
+
+/* Whether @addr is above @other. Two stacks may have different tags. */
+static inline bool pacunwind_is_above(unsigned long addr, unsigned long other)
+{
+	return untagged_addr(addr) > untagged_addr(other);
+}
 
 /*
  * Read a word of the current task, with page faults off. get_user() without its

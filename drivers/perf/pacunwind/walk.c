@@ -127,6 +127,8 @@ static enum pacunwind_stop resolve_pc(struct walk *walk)
 	unsigned long pc = ptrauth_strip_user_insn_pac(frame->pc);
 	bool was_signed = pc != frame->pc;
 
+	/* A return ignores the tag of its target. */
+	pc = untagged_addr(pc);
 	if (!pc)
 		return PACUNWIND_STOP_CHAIN_END;
 	if (unlikely(pacunwind_is_probed()))
@@ -175,7 +177,7 @@ static enum pacunwind_stop follow_rule(struct walk *walk, const struct pacunwind
 	case PACUNWIND_KIND_SIGRETURN:
 		/* A sigaltstack can be anywhere. */
 		stop = pacunwind_step_by_signal_frame(&walk->frame);
-		if (stop == STEP_OK && walk->frame.sp <= sp &&
+		if (stop == STEP_OK && !pacunwind_is_above(walk->frame.sp, sp) &&
 		    ++walk->stack_switches > MAX_STACK_SWITCHES)
 			return PACUNWIND_STOP_NO_PROGRESS;
 		return stop;
@@ -270,10 +272,14 @@ static noinline unsigned int gather(struct walk *walk, unsigned long *callers)
 		u8 shape = pacunwind_rule_shape(rule);
 
 		if (shape != PACUNWIND_SHAPE_PLAIN) {
-			if (!shape || fp >= TASK_SIZE_MAX)
+			if (!shape)
 				break;
-			if (shape & PACUNWIND_SHAPE_CFA_FROM_FP)
+			if (shape & PACUNWIND_SHAPE_CFA_FROM_FP) {
+				/* With equal tags, the CFA can be compared with SP as it is. */
+				if ((fp ^ sp) >= TASK_SIZE_MAX)
+					break;
 				cfa = fp;
+			}
 		}
 		cfa += rule->cfa.offset;
 
@@ -377,7 +383,7 @@ struct pacunwind_outcome pacunwind_walk(stack_trace_consume_fn consume,
 	struct walk walk = {
 		.frame = {
 			.pc = regs->pc,
-			.sp = untagged_addr(regs->sp),
+			.sp = regs->sp,
 			.fp = regs->regs[29],
 			.has_sp = true,
 			.has_fp = true,

@@ -213,11 +213,39 @@ static void restores_the_frame_pointer(struct kunit *test)
 	EXPECT_WALK(test, OUTERMOST, in(test, ALLOCA), in(test, START));
 }
 
-static void ignores_tags_in_stack_pointers(struct kunit *test)
+static unsigned long tagged(unsigned long address, u8 tag)
 {
-	stop_in(test, ALLOCA)->regs[29] = stack(test, 64) | 0xa5UL << 56;
-	put(test, 72, in(test, NO_RECORD));
-	put(test, 80, in(test, START));
+	return address | (unsigned long)tag << 56;
+}
+
+/* The top frame is taken by step(), the next by gather(), and the third by a guess. */
+static void compares_stack_pointers_without_their_tags(struct kunit *test)
+{
+	static const u8 tags[][4] = { { 5, 5, 5, 5 }, { 9, 7, 5, 0 }, { 0, 5, 7, 0xa5 } };
+	struct pt_regs *regs = stop_in(test, ALLOCA);
+
+	put(test, 72, in(test, ALLOCA));
+	put(test, 136, in(test, NO_RULE));
+	put(test, 200, in(test, START));
+
+	for (int i = 0; i < ARRAY_SIZE(tags); i++) {
+		regs->sp = tagged(stack(test, 0), tags[i][0]);
+		regs->regs[29] = tagged(stack(test, 64), tags[i][1]);
+		put(test, 64, tagged(stack(test, 128), tags[i][2]));
+		put(test, 128, tagged(stack(test, 192), tags[i][3]));
+		EXPECT_WALK(test, OUTERMOST, in(test, ALLOCA), in(test, NO_RULE), in(test, START));
+
+		/* A higher tag is no way up the stack. */
+		put(test, 64, tagged(stack(test, -64), tags[i][2]));
+		EXPECT_WALK(test, NO_PROGRESS, in(test, ALLOCA));
+	}
+}
+
+static void drops_the_tags_of_return_addresses(struct kunit *test)
+{
+	stop_in(test, NO_RECORD);
+	put(test, 0, tagged(in(test, NO_RECORD), 5));
+	put(test, 32, tagged(in(test, START), 0xa5));
 
 	EXPECT_WALK(test, OUTERMOST, in(test, NO_RECORD), in(test, START));
 }
@@ -563,7 +591,8 @@ static struct kunit_case pacunwind_walk_cases[] = {
 	KUNIT_CASE(strips_frame_records),
 	KUNIT_CASE(looks_up_the_call_and_not_the_return_address),
 	KUNIT_CASE(restores_the_frame_pointer),
-	KUNIT_CASE(ignores_tags_in_stack_pointers),
+	KUNIT_CASE(compares_stack_pointers_without_their_tags),
+	KUNIT_CASE(drops_the_tags_of_return_addresses),
 	KUNIT_CASE(keeps_registers_across_a_leaf),
 	KUNIT_CASE(scales_sve_frames_by_the_vector_length),
 	KUNIT_CASE(returns_to_the_tables_after_a_guess),
