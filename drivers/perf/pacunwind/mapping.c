@@ -8,7 +8,9 @@
 #include <linux/fs.h>
 #include <linux/maple_tree.h>
 #include <linux/mm.h>
+#include <linux/mutex.h>
 #include <linux/sched.h>
+#include <linux/sched/signal.h>
 #include <linux/uaccess.h>
 
 #include "mapping.h"
@@ -47,7 +49,9 @@ static struct pacunwind_entry *find_entry(const struct file *file)
  * No lock can be taken here: even mmap_read_trylock() may have to wake a waiter
  * when it is released. Under PER_VMA_LOCK, RCU keeps the tree and the VMAs
  * readable, but a VMA can change as it is read. Such a race may spoil one
- * stack, and nothing else.
+ * stack, and nothing else. A VMA that keeps disagreeing with the tree is being
+ * split or merged, perhaps by the code that this has interrupted. @addr is then
+ * given as mapped with no table, so that the walk goes on by frame pointer.
  *
  * This can interrupt a writer of the same tree. It still ends, because a writer
  * unlinks a node before it marks the node dead.
@@ -90,7 +94,31 @@ bool pacunwind_mapping_find(struct pacunwind_mapping *mapping,
 		}
 		return true;
 	}
-	return false;
+
+	*mapping = (struct pacunwind_mapping){ .start = addr, .size = 1, .bias = addr };
+	return true;
+}
+
+/**
+ * pacunwind_exec_has_replaced_mm() - Whether execve() has dropped the old program
+ *
+ * Until exec_mmap(), the user registers and the mm are both the old program's, and
+ * its stack can be walked. From then until start_thread(), the registers are the
+ * old program's and the mm is the new one's, so a walk could give false frames.
+ *
+ * No flag marks that change, but two signs of it overlap. A new mm has no end_code
+ * until its program is mapped. Before the mapping starts, setup_new_exec() releases
+ * cred_guard_mutex, which the task has held since before it set in_execve.
+ *
+ * Only the task itself replaces its mm, so the answer holds for a whole walk.
+ *
+ * Context: Any. The current task is in execve(), and has an mm.
+ * Return: Whether the mm is the new program's.
+ */
+bool pacunwind_exec_has_replaced_mm(void)
+{
+	return !READ_ONCE(current->mm->end_code) ||
+	       !mutex_is_locked(&current->signal->cred_guard_mutex);
 }
 
 /**

@@ -25,6 +25,7 @@ struct pacunwind_mapping {
 
 bool pacunwind_mapping_find(struct pacunwind_mapping *mapping,
 			    unsigned long addr);
+bool pacunwind_exec_has_replaced_mm(void);
 struct file *pacunwind_mapping_get_file(unsigned long addr);
 
 #endif /* _PACUNWIND_MAPPING_H */

@@ -394,8 +394,7 @@ struct pacunwind_outcome pacunwind_walk(stack_trace_consume_fn consume,
 		.cookie = cookie,
 	};
 
-	/* During execve(), @regs can be older than the mm. */
-	if (!current->mm || current->in_execve) {
+	if (!current->mm || (unlikely(current->in_execve) && pacunwind_exec_has_replaced_mm())) {
 		consume(cookie, regs->pc);
 		return (struct pacunwind_outcome){ .stop = PACUNWIND_STOP_NO_IMAGE };
 	}

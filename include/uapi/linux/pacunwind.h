@@ -166,7 +166,7 @@ struct pacunwind_hold {
  * @PACUNWIND_STOP_BAD_ADDRESS: A return address cannot be one.
  * @PACUNWIND_STOP_NO_PROGRESS: The caller's frame is not above the callee's.
  * @PACUNWIND_STOP_LOST_REGISTER: The step needs a register that was not saved.
- * @PACUNWIND_STOP_NO_IMAGE: The task is exiting, or is inside execve().
+ * @PACUNWIND_STOP_NO_IMAGE: Exit or execve() has taken the task's program away.
  * @PACUNWIND_NR_STOPS: The number of reasons.
  */
 enum pacunwind_stop {

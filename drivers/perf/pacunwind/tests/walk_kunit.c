@@ -10,6 +10,7 @@
 #include <linux/file.h>
 #include <linux/mman.h>
 #include <linux/prandom.h>
+#include <linux/sched/signal.h>
 #include <linux/shmem_fs.h>
 #include <linux/uaccess.h>
 
@@ -327,6 +328,29 @@ static void ignores_the_table_of_a_rewritten_file(struct kunit *test)
 	EXPECT_WALK(test, CHAIN_END);
 }
 
+/* A split shortens the VMA before it changes the tree. */
+static void guesses_in_a_vma_that_is_being_split(struct kunit *test)
+{
+	struct fixture *f = test->priv;
+	struct vm_area_struct *vma;
+
+	stop_in(test, RECORD)->regs[29] = stack(test, 0);
+	put(test, 0, stack(test, 64));
+	put(test, 8, in(test, RECORD));
+	put(test, 72, in(test, START));
+
+	mmap_write_lock(current->mm);
+	vma = vma_lookup(current->mm, f->code);
+	vma->vm_end -= PAGE_SIZE;
+	walk(f);
+	vma->vm_end += PAGE_SIZE;
+	mmap_write_unlock(current->mm);
+
+	KUNIT_EXPECT_EQ(test, f->outcome.fp_steps, 2);
+	KUNIT_EXPECT_EQ(test, f->frames[1], in(test, RECORD));
+	KUNIT_EXPECT_EQ(test, f->frames[2], in(test, START));
+}
+
 /* Long enough to be walked in several batches, whatever their size. */
 static void follows_a_long_stack_and_cuts_it_anywhere(struct kunit *test)
 {
@@ -488,11 +512,25 @@ static void stops_at_a_lost_register(struct kunit *test)
 	}
 }
 
-static void stops_during_execve(struct kunit *test)
+static void stops_once_execve_has_replaced_the_mm(struct kunit *test)
 {
+	struct fixture *f = test->priv;
+
 	stop_in(test, LEAF)->regs[30] = in(test, START);
 
+	/* The stages of execve(): the old mm, a new and empty one, and a full one. */
+	mutex_lock(&current->signal->cred_guard_mutex);
 	current->in_execve = 1;
+	current->mm->end_code = in(test, NR_FUNCTIONS);
+	walk(f);
+	KUNIT_EXPECT_EQ(test, f->outcome.stop, PACUNWIND_STOP_OUTERMOST);
+
+	current->mm->end_code = 0;
+	walk(f);
+	KUNIT_EXPECT_EQ(test, f->outcome.stop, PACUNWIND_STOP_NO_IMAGE);
+
+	mutex_unlock(&current->signal->cred_guard_mutex);
+	current->mm->end_code = in(test, NR_FUNCTIONS);
 	EXPECT_WALK(test, NO_IMAGE);
 	current->in_execve = 0;
 }
@@ -598,6 +636,7 @@ static struct kunit_case pacunwind_walk_cases[] = {
 	KUNIT_CASE(returns_to_the_tables_after_a_guess),
 	KUNIT_CASE(crosses_a_signal_frame_on_another_stack),
 	KUNIT_CASE(ignores_the_table_of_a_rewritten_file),
+	KUNIT_CASE(guesses_in_a_vma_that_is_being_split),
 	KUNIT_CASE(follows_a_long_stack_and_cuts_it_anywhere),
 	KUNIT_CASE(crosses_many_mappings_in_any_order),
 	KUNIT_CASE(blames_the_file_and_the_offset),
@@ -607,7 +646,7 @@ static struct kunit_case pacunwind_walk_cases[] = {
 	KUNIT_CASE(stops_at_an_impossible_return_address),
 	KUNIT_CASE(stops_without_progress),
 	KUNIT_CASE(stops_at_a_lost_register),
-	KUNIT_CASE(stops_during_execve),
+	KUNIT_CASE(stops_once_execve_has_replaced_the_mm),
 	KUNIT_CASE(gives_only_user_addresses_from_garbage),
 	{}
 };
