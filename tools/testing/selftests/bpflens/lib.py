@@ -6,7 +6,7 @@ import os
 import shutil
 from pathlib import Path
 
-from harness import Skip, run
+from harness import Skip, require_programs, require_root, run
 
 HERE = Path(__file__).resolve().parent
 SAMPLES = Path(shutil.which("bpftry") or ".").parent
@@ -14,11 +14,8 @@ VMLINUX = "/sys/kernel/btf/vmlinux"
 
 
 def require_guest():
-    if os.geteuid():
-        raise Skip("needs root")
-    for program in "bpflens", "bpftry", "perf":
-        if not shutil.which(program):
-            raise Skip(f"needs {program} in PATH")
+    require_root()
+    require_programs("bpflens", "bpftry")
     if not os.path.exists(VMLINUX):
         raise Skip("needs CONFIG_DEBUG_INFO_BTF")
 

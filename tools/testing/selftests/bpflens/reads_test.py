@@ -2,7 +2,9 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """What programs really read from the sample module, and what bpflens says that they will."""
 
-from harness import Skip, ksft, main, run
+import os
+
+from harness import Skip, ksft, main, require_module, run
 from lib import HERE, SAMPLES, load, predict, require_guest
 
 MODULE_BTF = "/sys/kernel/btf/bpflens_sample"
@@ -22,8 +24,9 @@ BITFIELDS = {
 
 
 def load_module():
-    if run("modprobe", "bpflens_sample", status=None).returncode:
-        raise Skip("needs the bpflens_sample module")
+    require_module("bpflens_sample")
+    if not os.path.exists(MODULE_BTF):
+        raise Skip("needs CONFIG_DEBUG_INFO_BTF_MODULES")
 
 
 def test_the_five_misreads():

@@ -1,8 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""Running commands, and reporting in KTAP."""
+"""Running commands, loading modules, and reporting in KTAP."""
 
+import atexit
+import errno
 import os
 import re
+import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -13,6 +17,9 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "kselftest"))
 import ksft  # noqa: E402
+
+# The modules that this program loaded, and so may unload.
+own_modules = set()
 
 
 class Skip(Exception):
@@ -38,16 +45,63 @@ def background(*argv, stderr=subprocess.DEVNULL, **kwargs):
 
 
 def wait_for(condition, seconds=60):
+    """Returns the first true value that CONDITION gives."""
     deadline = time.monotonic() + seconds
-    while not condition():
+    while not (value := condition()):
         assert time.monotonic() < deadline, f"still waiting after {seconds} seconds"
         time.sleep(0.05)
+    return value
+
+
+def require_root():
+    if os.geteuid():
+        raise Skip("needs root")
+
+
+def require_programs(*programs):
+    for program in programs:
+        if not shutil.which(program):
+            raise Skip(f"needs {program} in PATH")
+
+
+def require_32_bit_tasks(*argv):
+    """ARGV is a harmless 32-bit command."""
+    try:
+        run(*argv)
+    except OSError as error:
+        if error.errno == errno.ENOEXEC:
+            raise Skip("needs CONFIG_COMPAT, and a CPU that runs 32-bit code") from error
+        raise
+
+
+def is_loaded(module):
+    return os.path.exists(f"/sys/module/{module}")
+
+
+def require_module(module):
+    """Skip if it is not installed, and fail if it is but does not load."""
+    if is_loaded(module):
+        return
+    require_programs("modprobe", "rmmod")
+    if run("modprobe", "--dry-run", module, status=None).returncode:
+        raise Skip(f"needs the {module} module")
+    run("modprobe", module)
+    own_modules.add(module)
+
+
+@atexit.register
+def unload_own_modules():
+    """If they stayed, the next program would take them for somebody else's."""
+    for module in filter(is_loaded, own_modules):
+        run("rmmod", module)
 
 
 def main(namespace, setup=lambda: None):
     """Run each test_*() of a module, or those that the arguments match, in a folder of its own."""
     tests = {name[5:]: test for name, test in namespace.items()
              if name.startswith("test_") and re.match("|".join(sys.argv[1:]), name[5:])}
+    # When the runner's time is up, the test still has to undo what it did.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(ksft.KSFT_FAIL))
     sys.stdout.reconfigure(line_buffering=True)
     ksft.print_header()
     ksft.set_plan(len(tests))

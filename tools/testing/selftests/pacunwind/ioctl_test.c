@@ -73,11 +73,6 @@ static struct pacunwind_stats get_stats(int device)
 
 FIXTURE_SETUP(ioctls)
 {
-	if (access(DEVICE, F_OK) && system("modprobe pacunwind"))
-		SKIP(return, "needs the pacunwind module");
-	if (geteuid())
-		SKIP(return, "needs root");
-
 	self->device = open(DEVICE, O_RDONLY);
 	ASSERT_LE(0, self->device);
 
@@ -188,6 +183,9 @@ TEST_F(ioctls, memory_cap)
 	__u32 *index = (void *)big + offsetof(struct table, index);
 	__u64 files[] = { map_new_file(), map_new_file(), map_new_file() };
 	char restore[32];
+
+	if (self->before.tables > 1)
+		SKIP(return, "needs to lower the cap, and somebody else has tables loaded");
 
 	big->header = self->table.header;
 	big->header.nr_buckets = nr_buckets;
@@ -301,4 +299,33 @@ TEST_F(ioctls, tables_can_be_listed)
 	EXPECT_EQ(1, ours);
 }
 
-TEST_HARNESS_MAIN
+static pid_t loader;
+
+/* The tests run in children of the process that loaded the module. */
+static void unload_module(void)
+{
+	if (getpid() == loader && system("rmmod pacunwind"))
+		_exit(KSFT_FAIL);
+}
+
+static void require_module(void)
+{
+	if (!access("/sys/module/pacunwind", F_OK))
+		return;
+	if (system("modprobe --quiet --dry-run pacunwind"))
+		ksft_exit_skip("needs the pacunwind module\n");
+
+	/* modprobe prints the cause. */
+	if (system("modprobe pacunwind"))
+		ksft_exit_fail_msg("the pacunwind module is installed, but does not load\n");
+	loader = getpid();
+	atexit(unload_module);
+}
+
+int main(int argc, char **argv)
+{
+	if (geteuid())
+		ksft_exit_skip("needs root\n");
+	require_module();
+	return test_harness_run(argc, argv);
+}
