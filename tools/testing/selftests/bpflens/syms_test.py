@@ -9,11 +9,14 @@ import subprocess
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
-from harness import main, run, wait_for
+from harness import Skip, main, require_32_bit_tasks, require_programs, run, wait_for
 from lib import HERE, require_guest
 
 CALLS, BARE = HERE / "calls.bpf.o", HERE / "calls-bare.bpf.o"
 KPTR_RESTRICT = Path("/proc/sys/kernel/kptr_restrict")
+
+# The symbols of the programs that somebody else had loaded when a test began.
+others = []
 
 
 @contextmanager
@@ -38,18 +41,30 @@ def loaded(path, *programs, under=()):
     wait_for(lambda: syms() == before)
 
 
+def is_ours(address, name):
+    return all((int(address, 16), name) != (int(other["address"], 16), other["name"])
+               for other in others)
+
+
+def parse_symbols(lines):
+    return [symbol for symbol in map(json.loads, lines)
+            if is_ours(symbol["address"], symbol["name"])]
+
+
 def syms(*options):
-    return [json.loads(line) for line in
-            run("bpflens", "syms", "--json", *options).stdout.splitlines()]
+    return parse_symbols(run("bpflens", "syms", "--json", *options).stdout.splitlines())
 
 
 def read_records(path):
     """Symbols and programs, as stock perf prints them."""
     with kptr_restrict(2):
         text = run("perf", "script", "-i", path, "--show-bpf-events", "-F", "time").stdout
-    return (re.findall(r"PERF_RECORD_KSYMBOL addr (\w+) len (\d+) type 1 flags (\w+) name (\S+)",
-                       text),
-            re.findall(r"PERF_RECORD_BPF_EVENT type (\d), flags 0, id (\d+)", text))
+    symbols = re.findall(r"PERF_RECORD_KSYMBOL addr (\w+) len (\d+) type 1 flags (\w+) name (\S+)",
+                         text)
+    events = re.findall(r"PERF_RECORD_BPF_EVENT type (\d), flags 0, id (\d+)", text)
+    other_ids = {other["program"] for other in others}
+    return ([symbol for symbol in symbols if is_ours(symbol[0], symbol[-1])],
+            [event for event in events if int(event[-1]) not in other_ids])
 
 
 def compare_with_the_kernels(path, *programs):
@@ -65,7 +80,8 @@ def compare_with_the_kernels(path, *programs):
 
     assert symbols == [theirs[address] for address, *_ in symbols]
     assert listed == {(address, name) for address, _, _, name in symbols} == \
-        {(line.split()[0], line.split()[2]) for line in kallsyms.splitlines()}
+        {(address, name) for address, _, name, _ in map(str.split, kallsyms.splitlines())
+         if is_ours(address, name)}
     assert len(events) == len(programs) and set(events) <= set(their_events)
     return [re.sub("^bpf_prog_[0-9a-f]{16}_", "", name) for *_, name in symbols]
 
@@ -81,9 +97,15 @@ def test_without_btf():
         ["with_sub_progra", "F", "F", "alone"]
 
 
+def test_beside_somebody_elses_program():
+    with loaded(CALLS, "another"):
+        others.extend(syms())
+        assert compare_with_the_kernels(CALLS, "alone") == ["alone"]
+
+
 def test_following_an_address_that_is_used_again():
     def events():
-        return [json.loads(line) for line in Path("log").read_text().split("\n")[:-1]]
+        return parse_symbols(Path("log").read_text().split("\n")[:-1])
 
     def holders():
         names = {}
@@ -105,6 +127,8 @@ def test_following_an_address_that_is_used_again():
                         "event", "address", "length", "name")) for event in events()))
                 if holders() > 1:
                     break
+            wait_for(lambda: events()[-1]["event"] == "unload" and
+                     events()[-1]["address"] == snapshot["address"])
         finally:
             follower.terminate()
 
@@ -134,6 +158,10 @@ def test_an_address_has_its_function_and_line():
 def test_a_32_bit_build_prints_the_same():
     tool = [HERE / "armhf/ld-linux-armhf.so.3", "--library-path", HERE / "armhf",
             HERE / "armhf/bpflens", "syms"]
+    if not tool[0].exists():
+        raise Skip("needs the 32-bit bpflens, which is built with ARCH=arm64")
+    require_32_bit_tasks(tool[0], "--version")
+
     with loaded(CALLS, "with_sub_programs_and_a_long_name"), loaded(BARE, "alone"):
         assert len(syms()) == 4
         for options in [], ["--json"], ["--resolve", syms()[1]["address"]], ["--records", "-"]:
@@ -151,5 +179,12 @@ def test_it_says_why_it_sees_nothing():
             assert "kptr_restrict" in run("bpflens", "syms", status=2).stderr
 
 
+def setup():
+    require_guest()
+    require_programs("perf")
+    others.clear()
+    others.extend(syms())
+
+
 with nullcontext() if os.geteuid() else kptr_restrict(1):
-    main(globals(), require_guest)
+    main(globals(), setup)
