@@ -13,7 +13,7 @@ TEST_GEN_PROGS := ioctl_test
 TEST_GEN_FILES := hostile
 TEST_PROGS := stacks_test.py steps_test.py tool_test.py module_test.py daemon_test.py \
 	      stress_test.py
-TEST_FILES := harness.py lib.py perf_script.py
+TEST_FILES := device.py harness.py lib.py perf_script.py recording.py tracefs.py
 
 include steps/variants.mk
 endif

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * A 32-bit program that spins under one APCS frame, whose return address is 0x1234.
+ * A 32-bit program that takes one page fault under an APCS frame, whose return
+ * address is 0x1234.
  */
 
 	.arm
@@ -11,8 +12,12 @@ _start:
 	mov	ip, sp
 	push	{r0, ip, lr, pc}
 	add	fp, sp, #12
-	mov	r0, #0x20000000
-1:	subs	r0, r0, #1
-	bne	1b
+	ldr	r1, =untouched
+	str	r0, [r1]
 	mov	r7, #1			@ exit
 	svc	#0
+
+	.bss
+	.balign	65536
+untouched:
+	.space	4

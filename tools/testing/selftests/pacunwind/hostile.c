@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * hostile STRESS SECONDS: one kind of ill treatment for the module, in seeded
- * rounds. It prints how much it did. The kernel's log says how that went.
+ * hostile STRESS: one kind of ill treatment for the module, in seeded rounds, until
+ * the standard input ends. It prints how much it did. The kernel's log says how
+ * that went.
  */
 
 #include <err.h>
@@ -9,7 +10,9 @@
 #include <fcntl.h>
 #include <linux/pacunwind.h>
 #include <linux/perf_event.h>
+#include <poll.h>
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,8 +22,9 @@
 #include <sys/syscall.h>
 #include <sys/sysinfo.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
+
+#include "kselftest.h"
 
 #define NR_RULES	32
 #define NR_BUCKETS	2048
@@ -29,10 +33,14 @@
 static unsigned long out_of_memory;
 static int self;
 
+static bool input_has_ended(int timeout_ms)
+{
+	return poll(&(struct pollfd){ .fd = STDIN_FILENO, .events = POLLIN }, 1, timeout_ms) > 0;
+}
+
 /* Sample every CPU. A stack is walked even though there is no buffer to take it. */
 static void sample(void)
 {
-	static int nr_open;
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_HARDWARE,
 		.size = sizeof(attr),
@@ -42,11 +50,15 @@ static void sample(void)
 		.exclude_callchain_kernel = 1,
 	};
 
-	for (; nr_open < get_nprocs(); nr_open++) {
-		if (syscall(SYS_perf_event_open, &attr, -1, nr_open, -1, 0) < 0)
+	for (int cpu = 0; cpu < get_nprocs_conf(); cpu++) {
+		int fd = syscall(SYS_perf_event_open, &attr, -1, cpu, -1, 0);
+
+		if (fd < 0 && errno == ENOENT)
+			exit(KSFT_SKIP);	/* There is no PMU. */
+		if (fd < 0 && errno != ENODEV)	/* The CPU is offline. */
 			err(1, "perf_event_open");
 	}
-	sleep(1);
+	input_has_ended(-1);
 }
 
 static void *churn_mappings(void *arg)
@@ -219,15 +231,17 @@ int main(int argc, char **argv)
 	unsigned long rounds = 0;
 	int i = 0;
 
-	while (argc == 3 && stresses[i].name && strcmp(stresses[i].name, argv[1]))
+	while (argc == 2 && stresses[i].name && strcmp(stresses[i].name, argv[1]))
 		i++;
-	if (argc != 3 || !stresses[i].name)
-		errx(2, "usage: hostile STRESS SECONDS");
+	if (argc != 2 || !stresses[i].name)
+		errx(2, "usage: hostile STRESS");
 
 	self = open("/proc/self/exe", O_RDONLY);
 	srandom(i + 1);
-	for (time_t end = time(NULL) + atoi(argv[2]); time(NULL) < end; rounds++)
+	do {
 		stresses[i].round();
+		rounds++;
+	} while (!input_has_ended(0) || (stresses[i].round == allocations && !out_of_memory));
 
 	printf("%lu %lu\n", rounds, out_of_memory);
 	return 0;

@@ -7,29 +7,24 @@ import shutil
 from contextlib import contextmanager
 from pathlib import Path
 
-from harness import Skip, background, main, run, wait_for
-from lib import require_guest, stats
+import tracefs
+from harness import background, main, run, wait_for
+from lib import mounted, require_guest, require_own_module, stats
+from recording import python_loop, wait_for_tables, wait_for_walks, workload
 
-TRACING = Path("/sys/kernel/tracing")
+# Sample often, and keep nothing.
+DISCARD = ["-N", "-B", "--no-bpf-event", "-c", "500000", "-o", "/dev/null"]
 
 
 @contextmanager
 def user_stacks_on(event):
-    if not (TRACING / "events" / event).exists():
-        raise Skip(f"needs tracefs with the event {event}")
-
-    switches = [TRACING / "options/userstacktrace", TRACING / "events" / event / "enable"]
-    (TRACING / "trace").write_text("")
-    for switch in switches:
-        switch.write_text("1")
-    try:
-        yield
-    finally:
-        for switch in switches:
-            switch.write_text("0")
+    with tracefs.instance(event) as folder:
+        (folder / "options/userstacktrace").write_text("1")
+        yield folder
 
 
 def test_refuses_to_unload_under_a_recording():
+    require_own_module()
     with background("pacunwind", "run", "--", "sh", "-c", ": >ready; exec sleep 600"):
         wait_for(Path("ready").exists)
         assert "in use" in run("rmmod", "pacunwind", status=1).stderr
@@ -37,9 +32,9 @@ def test_refuses_to_unload_under_a_recording():
 
 
 def test_unloads_while_perf_samples():
+    require_own_module()
     folder = Path(shutil.which("pacmix")).parent
-    with background("perf", "record", "-N", "-B", "--no-bpf-event", "-g", "-c", "500000",
-                    "-o", "/dev/null", "--", "pacmix", "1000"):
+    with workload("perf", "record", *DISCARD, "-g", "--", "pacmix", "100000"):
         for _ in range(8):
             run("pacunwind", "load", folder / "pacmix", *folder.glob("*.so"))
             steps = stats()["table_steps"]
@@ -48,24 +43,25 @@ def test_unloads_while_perf_samples():
 
 
 def test_unloading_lets_go_of_files():
+    require_own_module()
     os.mkdir("mnt")
-    run("mount", "-t", "tmpfs", "tmpfs", "mnt")
-    run("pacunwind", "load", shutil.copy("/bin/true", "mnt"))
-    run("umount", "mnt", status=32)
-    run("rmmod", "pacunwind")
+    with mounted("-t", "tmpfs", "tmpfs", "mnt"):
+        run("pacunwind", "load", shutil.copy("/bin/true", "mnt"))
+        run("umount", "mnt", status=32)
+        run("rmmod", "pacunwind")
 
-    # A module's exit function puts its files from a work item or on return to userspace.
-    wait_for(lambda: run("umount", "mnt", status=None).returncode == 0, 10)
+        # A module's exit function puts its files from a work item or on return to userspace.
+        wait_for(lambda: run("umount", "mnt", status=None).returncode == 0)
 
 
 def test_ftrace_gets_the_same_stacks():
     before = stats()["exact"]
-    with user_stacks_on("task/task_rename"):
+    with user_stacks_on("task/task_rename") as folder:
+        (folder / "events/task/task_rename/filter").write_text('newcomm == "mixing"')
         run("pacunwind", "run", "--", "pacmix", "0.01")
+        stack = (folder / "trace").read_text().split("newcomm=mixing")[1]
 
     # prctl(), main(), two frames of libc and _start: main() has no frame record.
-    trace = (TRACING / "trace").read_text()
-    stack = trace.split("newcomm=mixing")[1].split("task_rename")[0]
     assert stack.count("=>") == 5, stack
     assert stats()["exact"] > before
 
@@ -80,18 +76,16 @@ def test_survives_a_task_with_no_mm():
 
 
 def test_samples_its_own_changes_to_the_address_space():
-    storm = """if True:
-        import mmap, time
-        while time.process_time() < 4:
-            maps = [mmap.mmap(-1, 4096, mmap.MAP_PRIVATE, i % 2 * mmap.PROT_READ)
-                    for i in range(200)]"""
+    storm = python_loop("mmap", "maps = [mmap.mmap(-1, 4096, mmap.MAP_PRIVATE, "
+                                "i % 2 * mmap.PROT_READ) for i in range(200)]")
     before = stats()
-    run("pacunwind", "record", "-N", "-B", "--no-bpf-event", "-c", "500000", "-o", "/dev/null",
-        "--", "python3", "-c", storm)
+    with workload("pacunwind", "record", *DISCARD, "--", *storm) as pid:
+        wait_for_tables(pid)
+        wait_for_walks(4000)
     after = stats()
 
     walks, exact = (after[key] - before[key] for key in ("walks", "exact"))
-    assert exact >= 0.95 * walks > 500, (exact, walks)
+    assert exact >= 0.95 * walks, (exact, walks)
 
 
 if __name__ == "__main__":

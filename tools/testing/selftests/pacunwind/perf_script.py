@@ -5,9 +5,10 @@ import os
 import re
 from dataclasses import dataclass, field
 
-# What the text must have been made with: perf script -F FIELDS --no-inline
+# What the text must have been made with: perf script -F FIELDS[,time] --no-inline
 FIELDS = "comm,ip,sym,dso,dsoff"
 
+HEADER = re.compile(r" *(.*?) *(?: (\d+\.\d+): *)?$")
 FRAME = re.compile(r"\t *([0-9a-f]+) (.*?) \(([/\[].*?)(?:\+0x([0-9a-f]+))?\)$")
 
 
@@ -27,6 +28,7 @@ class Frame:
 class Stack:
     comm: str
     frames: list[Frame] = field(default_factory=list)  # innermost first
+    time: float = 0
 
     @property
     def user_frames(self) -> list[Frame]:
@@ -40,8 +42,8 @@ def parse(text: str) -> list[Stack]:
             address, symbol, path, offset = match.groups()
             file = os.path.basename(path).removesuffix(" (deleted)")
             stacks[-1].frames.append(Frame(int(address, 16), symbol, file, int(offset or "0", 16)))
-        elif line and not line.startswith("\t"):
-            stacks.append(Stack(line.strip()))
+        elif line and not line.startswith("\t") and (match := HEADER.match(line)):
+            stacks.append(Stack(match[1], time=float(match[2] or 0)))
     return stacks
 
 

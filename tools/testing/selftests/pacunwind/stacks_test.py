@@ -3,19 +3,30 @@
 """Profile pacmix, and hold what stock perf prints against the program's own record."""
 
 import ctypes
+import importlib.util
 import os
+import platform
+import re
 import shutil
+import signal
 import subprocess
 from collections import Counter
 from pathlib import Path
 
+import device
 import perf_script
-from harness import Skip, ksft, main, run, wait_for
-from lib import HAS_PAC, LIBC, PERF, copy_pacmix, mounted, read_stacks, require_guest, stats
+import tracefs
+from harness import Skip, ksft, main, require_32_bit_tasks, run, wait_for
+from lib import (HAS_PAC, LIBC, PERF, copy_pacmix, mounted, read_stacks, require_guest,
+                 require_own_module, stats, tables_for)
+from recording import TIMED_PERF, TIMEOUT, python_loop, record, wait_for_walks, workload
+
+RECORD = ["pacunwind", "record", *TIMED_PERF]
 
 
-def pacmix(program="pacmix", seconds=2):
-    return [program, str(seconds), "record"]
+def pacmix(program="pacmix"):
+    """It runs until it is told to stop."""
+    return [program, "100000", "record"]
 
 
 def read_record():
@@ -29,16 +40,9 @@ def share_exact(stacks, at_least=300):
     return matching / total
 
 
-def settled_stacks():
-    """All but the first fifth, whose tables may still have been on their way, and the
-    last few, which may be in the handler that ends the run."""
-    stacks = [stack for stack in read_stacks() if stack.comm == "mixing"]
-    return stacks[len(stacks) // 5:-50]
-
-
 def test_pacmix_is_exact():
     stripped = stats()["stripped"]
-    run("pacunwind", "record", *PERF, "--", *pacmix(seconds=8))
+    recording = record(*RECORD, "--", *pacmix(), samples=8000)
 
     # Without this, a CPU that signs nothing would pass for one that does.
     signers = {f"{key}_{shape}" for key in ("keya", "keyb")
@@ -46,35 +50,40 @@ def test_pacmix_is_exact():
     assert read_record().signed == (signers if HAS_PAC else set())
     ksft.print_msg(f"{len(read_record().signed)} functions had signed return addresses")
 
-    assert share_exact(read_stacks(), at_least=1000) >= 0.99
+    # The whole run includes the wait for the table of the library that pacmix opens.
+    assert share_exact(recording.stacks, at_least=1000) >= 0.99
+    assert share_exact(recording.settled) == 1
     assert (stats()["stripped"] > stripped) == HAS_PAC
 
 
 def test_stock_perf_fails_the_same_comparison():
+    require_own_module()
     run("rmmod", "pacunwind")
-    run("perf", "record", *PERF, "-g", "--", *pacmix())
+
+    # With no module to count the samples, go by what perf has written from a small ring.
+    with workload("perf", "record", *PERF, "-g", "-m", "64K", "--", *pacmix()):
+        goal = os.path.getsize("perf.data") + (128 << 10)
+        wait_for(lambda: os.path.getsize("perf.data") > goal, TIMEOUT)
     assert share_exact(read_stacks()) < 0.1
 
 
 def test_a_grandchild_gets_tables():
-    run("pacunwind", "record", *PERF, "-g", "-e", "cycles:u", "--",
-        "sh", "-c", f"({' '.join(pacmix())}; true); true")
-    assert share_exact(settled_stacks()) == 1
+    recording = record(*RECORD, "-g", "-e", "cycles:u", "--",
+                       "sh", "-c", f"({' '.join(pacmix())}; true); true")
+    assert share_exact(recording.settled) == 1
 
 
 def test_run_serves_plain_perf():
-    run("pacunwind", "run", "--", "perf", "record", *PERF, "-e", "cpu-clock/call-graph=fp/",
-        "--", *pacmix())
-    assert share_exact(settled_stacks()) == 1
+    recording = record("pacunwind", "run", "--", "perf", "record", *TIMED_PERF,
+                       "-e", "cpu-clock/call-graph=fp/", "--", *pacmix())
+    assert share_exact(recording.settled) == 1
 
 
 def test_loaded_tables_serve_perf_g_with_no_leaf_caller_twice():
     folder = Path(shutil.which("pacmix")).parent
-    run("pacunwind", "load", folder / "pacmix", *folder.glob("*.so"), LIBC)
-    try:
-        run("perf", "record", *PERF, "-g", "--", *pacmix())
-    finally:
-        run("pacunwind", "unload")
+    with tables_for(folder / "pacmix", *folder.glob("*.so"), LIBC), \
+         workload("perf", "record", *PERF, "-g", "--", *pacmix()):
+        wait_for_walks(2000)
 
     leaves = [stack for stack in read_stacks()
               if stack.user_frames and stack.user_frames[0].symbol == "pacmix_leaf"]
@@ -84,17 +93,20 @@ def test_loaded_tables_serve_perf_g_with_no_leaf_caller_twice():
 
 def test_attaches_to_a_process_whose_library_was_replaced():
     folder = copy_pacmix("bin")
-    with subprocess.Popen(pacmix(folder / "pacmix", 1000)) as process:
-        try:
-            wait_for(lambda: Path(f"/proc/{process.pid}/comm").read_text() == "mixing\n")
-            shutil.copy(folder / "libpacmix_plain.so", "new")
-            os.rename("new", folder / "libpacmix_keyb.so")
+    with workload(*pacmix(folder / "pacmix")) as pid:
+        shutil.copy(folder / "libpacmix_plain.so", "new")
+        os.rename("new", folder / "libpacmix_keyb.so")
 
-            before = stats()
-            run("pacunwind", "record", *PERF, "-p", process.pid, "--", "sleep", "1")
-            after = stats()
-        finally:
-            process.kill()
+        # The recording lasts until cat's input is closed.
+        before = stats()
+        with subprocess.Popen(["pacunwind", "record", *PERF, "-p", str(pid), "--", "cat"],
+                              stdin=subprocess.PIPE, stdout=subprocess.DEVNULL,
+                              stderr=subprocess.PIPE, text=True) as recorder:
+            wait_for(lambda: device.count_walks() >= before["walks"] + 1000 or
+                     recorder.poll() is not None, TIMEOUT)
+            errors = recorder.communicate()[1]
+        after = stats()
+    assert recorder.returncode == 0, errors
 
     # perf cannot name code in a deleted file, so ask the kernel how the walks went.
     walks, exact = (after[key] - before[key] for key in ("walks", "exact"))
@@ -110,8 +122,7 @@ def test_exact_on_overlayfs_in_an_odd_path():
     # That it unmounts shows that nothing stays pinned.
     with mounted("-t", "overlay", "overlay", "-o", "lowerdir=lower,upperdir=upper,workdir=work",
                  "a b;$c"):
-        run("pacunwind", "record", *PERF, "--", *pacmix("a b;$c/bin/pacmix"))
-        assert share_exact(settled_stacks()) == 1
+        assert share_exact(record(*RECORD, "--", *pacmix("a b;$c/bin/pacmix")).settled) == 1
 
 
 def test_a_corrupt_library_does_not_stop_a_recording():
@@ -120,61 +131,76 @@ def test_a_corrupt_library_does_not_stop_a_recording():
     assert b"\x01zRB\0" in image
     library.write_bytes(image.replace(b"\x01zRB\0", b"\x01zR?\0"))
 
-    errors = run("pacunwind", "record", *PERF, "--", *pacmix("bin/pacmix")).stderr
+    stacks = record(*RECORD, "--", *pacmix("bin/pacmix"), no_table=library, samples=1500,
+                    until=lambda: str(library) in Path("errors").read_text()).settled
+    errors = Path("errors").read_text()
     assert errors.count(f"{library}: corrupt CFI") == 1, errors
 
     # The stacks that do not pass through it are as good as ever.
-    stacks = settled_stacks()
-    record = read_record()
+    calls = read_record()
     clean = [stack for stack in stacks if all("keyb" not in f.file for f in stack.frames)]
-    assert len(clean) > 20 and all(map(record.matches, clean))
-    assert not all(map(record.matches, stacks))
+    assert len(clean) > 20 and all(map(calls.matches, clean))
+    assert not all(map(calls.matches, stacks))
 
 
 def test_python_reaches_main_through_what_it_dlopens():
-    program = """if True:
-        import decimal, time
-        end = time.process_time() + 1.5
-        while time.process_time() < end:
-            decimal.Decimal(7).ln()"""
-    run("pacunwind", "record", *PERF, "--", "python3", "-c", program)
+    module = importlib.util.find_spec("_decimal")
+    if not module or not module.has_location:
+        raise Skip("needs a Python whose _decimal module is a shared library")
+    recording = record(*RECORD, "--", *python_loop("decimal", "decimal.Decimal(7).ln()"))
 
-    stacks = [stack.user_frames for stack in read_stacks()
-              if any(frame.file.startswith("_decimal") for frame in stack.frames)][-500:]
+    stacks = [stack.user_frames for stack in recording.settled
+              if any(frame.file.startswith("_decimal") for frame in stack.frames)]
     whole = [frames for frames in stacks
              if [frame.symbol for frame in frames[-4:]][::3] == ["Py_BytesMain", "_start"]]
-    assert len(whole) >= 0.99 * len(stacks) > 400, (len(whole), len(stacks))
+    assert len(whole) == len(stacks) > 400, (len(whole), len(stacks))
+
+
+def is_leafloop(process):
+    """Its last preparation is to catch SIGALRM."""
+    caught = re.search(r"SigCgt:\s*(\w+)", (process / "status").read_text())[1]
+    return (process / "cmdline").read_text().startswith("perf\0test\0") and \
+        int(caught, 16) >> (signal.SIGALRM - 1) & 1
+
+
+def target_of_call_before(program, frame):
+    """The file offset that the BL before a return address calls."""
+    offset = (frame.offset + 1 & ~3) - 4
+    with open(program, "rb") as file:
+        file.seek(offset)
+        instruction = int.from_bytes(file.read(4), "little")
+    assert instruction >> 26 == 0b100101, f"{instruction:#x} at {offset:#x} is no BL"
+    return offset + (((instruction & 0x3FFFFFF) ^ 0x2000000) - 0x2000000) * 4
 
 
 def test_the_parent_of_perfs_leafloop_appears_once():
-    run("pacunwind", "record", *PERF, "-g", "--", "perf", "test", "-w", "leafloop", "2")
+    if "--workload" not in run("perf", "test", "-h", status=None).stderr:
+        raise Skip("needs a perf that has built-in workloads")
+    recording = record(*RECORD, "-g", "--", "perf", "test", "-w", "leafloop", "100000",
+                       is_ready=is_leafloop, stop=signal.SIGINT)
 
-    # Debian's perf is stripped, so go by addresses. Nearly all samples are in leaf().
-    stacks = [stack.user_frames for stack in read_stacks()][-500:-100]
-    chains = Counter(tuple(frame.address + 1 & ~3 for frame in frames[1:]) for frames in stacks)
-    chain, count = chains.most_common(1)[0]
-    assert count > 390 and len(set(chain)) == len(chain) >= 6, chains
+    # Debian's perf is stripped, so go by addresses. The parent is the one that calls the leaf.
+    leaf, parent = recording.settled[-1].user_frames[:2]
+    start = target_of_call_before(shutil.which("perf"), parent)
+    assert 0 <= leaf.offset - start < 64, (leaf, parent)
 
-    # The parent has to be there: the instruction before its address is a call of the leaf.
-    leaf, parent = stacks[len(stacks) // 2][:2]
-    with open(shutil.which("perf"), "rb") as perf:
-        perf.seek((parent.offset + 1 & ~3) - 4)
-        call = int.from_bytes(perf.read(4), "little")
-    target = parent.offset - 3 + (((call & 0x3FFFFFF) ^ 0x2000000) - 0x2000000) * 4
-    assert call >> 26 == 0b100101 and -4 < leaf.offset - target < 64
+    # Every sample in the leaf, from the first to the last, has the same callers.
+    chains = Counter(tuple(frame.address + 1 & ~3 for frame in frames[1:])
+                     for frames in (stack.user_frames for stack in recording.stacks)
+                     if frames and frames[0].file == leaf.file and
+                     start <= frames[0].offset <= leaf.offset)
+    assert len(chains) == 1, chains
+    [chain] = chains
+    assert len(set(chain)) == len(chain) >= 6, chain
 
 
 def test_loops_in_the_vdso():
-    program = """if True:
-        import os, time
-        end = time.monotonic() + 2
-        while time.monotonic() < end:
-            for _ in range(20):
-                time.monotonic()
-            os.urandom(4096)"""
-    run("pacunwind", "record", *PERF, "--", "python3", "-c", program)
+    if [int(number) for number in re.findall(r"\d+", platform.libc_ver()[1])] < [2, 41]:
+        raise Skip("needs glibc 2.41, whose getrandom() uses the vDSO")
+    loop = python_loop("time", "[time.monotonic() for _ in range(20)], os.urandom(4096)")
+    recording = record(*RECORD, "--", *loop, samples=2000)
 
-    stacks = [stack.user_frames for stack in read_stacks()
+    stacks = [stack.user_frames for stack in recording.stacks
               if stack.user_frames and "vdso" in stack.user_frames[0].file]
     callers = [next(frame for frame in frames if "vdso" not in frame.file) for frames in stacks]
     assert all(frames[-1].symbol == "_start" for frames in stacks)
@@ -189,11 +215,12 @@ def test_32_bit_tasks_keep_the_stock_walk():
     program = Path(__file__).resolve().with_name("arm32")
     if not program.exists():
         raise Skip("needs clang and lld when it is built")
+    require_32_bit_tasks(program)
 
     before = stats()["walks"]
-    run("pacunwind", "record", *PERF, "-e", "cycles:u", "--", program)
-    callers = [stack.user_frames[1].address for stack in read_stacks() if stack.user_frames[1:]]
-    assert callers.count(0x1234) > 50 and stats()["walks"] == before
+    run("pacunwind", "record", *PERF, "-c", "1", "-e", "page-faults:u", "--", program)
+    assert read_stacks()[-1].user_frames[1].address == 0x1234
+    assert stats()["walks"] == before
 
 
 def offset_of(library, function):
@@ -204,30 +231,28 @@ def offset_of(library, function):
 
 
 def test_pending_uretprobes():
-    events = Path("/sys/kernel/tracing/uprobe_events")
-    if not events.exists():
-        raise Skip("needs CONFIG_UPROBE_EVENTS")
-
     # Under the probes, the program's own record would have their trampoline in it.
     folder = copy_pacmix("bin")
-    run(*pacmix(folder / "pacmix", 0.5))
+    run(folder / "pacmix", "0.5", "record")
 
-    with open(os.open(events, os.O_WRONLY), "w") as definitions:
-        # plain goes first, since keya needs its leaf.
-        for library, function in ("plain", "plain_small"), ("keya", "keya_large"):
-            path = folder / f"libpacmix_{library}.so"
-            definitions.write(f"r:pacmix/{function} {path}:{offset_of(path, function):#x}\n")
+    # plain goes first, since keya needs its leaf.
+    files = {"plain_small": folder / "libpacmix_plain.so",
+             "keya_large": folder / "libpacmix_keya.so"}
 
-    switch = events.with_name("events") / "pacmix/enable"
-    try:
-        switch.write_text("1")
-        run("pacunwind", "record", *PERF, "--", folder / "pacmix", "1")
-        hits = events.with_name("uprobe_profile").read_text().splitlines()
-        assert [int(line.split()[-1]) > 100 for line in hits] == [True, True], hits
-    finally:
-        switch.write_text("0")
-        events.write_text("")
-    assert share_exact(settled_stacks()) >= 0.99
+    def both_are_hit():
+        return all(tracefs.uprobe_hits(file)[0] > 100 for file in files.values())
+
+    offsets = {function: offset_of(file, function) for function, file in files.items()}
+    with tracefs.uretprobes({function: f"{file}:{offsets[function]:#x}"
+                             for function, file in files.items()}):
+        stacks = record(*RECORD, "--", folder / "pacmix", "100000", until=both_are_hit).settled
+
+    def is_setting_a_probe(stack):
+        top = stack.user_frames[0]
+        return stack.frames[0].in_kernel and top.offset == offsets.get(top.symbol)
+
+    # For part of that work no return address can be found. corners_test.py has those stacks.
+    assert share_exact([stack for stack in stacks if not is_setting_a_probe(stack)]) == 1
 
 
 if __name__ == "__main__":

@@ -4,39 +4,41 @@
 
 import re
 from collections import Counter
-from contextlib import contextmanager
+from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 
 from harness import Skip, ksft, main, run
-from lib import HAS_PAC, LIBC, require_guest
+from lib import HAS_PAC, LIBC, require_guest, tables_for
 
 HERE = Path(__file__).resolve().parent
 LIBRARIES = ["ld-linux-aarch64.so.1", "libc.so.6", "libstdc++.so.6", "libgcc_s.so.1"]
 EVERYDAY = ["frames", "libc"] * 4 + ["huge"]
 
 totals = Counter()
+cleanup = ExitStack()
 
 
-@contextmanager
-def tables_for(program):
-    """Loaded beforehand, since the first step comes sooner than a table would."""
-    run("pacunwind", "load", program, HERE / "libbare.so", "[vdso]",
-        *(LIBC.with_name(name) for name in LIBRARIES))
-    try:
-        yield
-    finally:
-        run("pacunwind", "unload")
+@cache
+def load_libraries():
+    """Once, for all the cases."""
+    cleanup.enter_context(
+        tables_for(HERE / "libbare.so", "[vdso]", *map(LIBC.with_name, LIBRARIES)))
 
 
 def step(variant, *scenes, excused="$^", **env):
     """No stack may be wrong, unless by CFI's fault at a place that EXCUSED matches."""
     program = HERE / f"scenes-{variant}"
     if not program.exists():
+        totals["skipped"] += 1
         raise Skip("needs clang and lld when it is built")
 
+    # Loaded beforehand, since the first step comes sooner than a table would.
+    load_libraries()
     with tables_for(program):
         result = run(HERE / "stepper", program, *scenes, status=None, env=env)
     if result.returncode == ksft.KSFT_SKIP:
+        totals["skipped"] += 1
         raise Skip(result.stderr.strip())
     assert result.returncode == 0, result.stderr
 
@@ -123,8 +125,11 @@ def test_frames_of_4_kib_up_to_and_past_perfs_limit():
 def test_the_steps_are_many_and_few_have_wrong_cfi():
     ksft.print_msg(f"{totals['steps']} steps, {totals['wrong']} wrong, "
                    f"{totals['cfi_wrong']} with wrong CFI, {totals['signals']} signals")
+    if totals["skipped"]:
+        raise Skip("needs the steps of the cases that were skipped")
     assert totals["steps"] >= 100000 and totals["cfi_wrong"] < 0.001 * totals["steps"]
 
 
 if __name__ == "__main__":
-    main(globals(), lambda: require_guest("pacunwind"))
+    with cleanup:
+        main(globals(), lambda: require_guest("pacunwind"))
