@@ -10,15 +10,18 @@ ARCH ?= $(shell uname -m)
 
 ifneq ($(filter aarch64 arm64,$(ARCH)),)
 TEST_GEN_PROGS := ioctl_test
-TEST_GEN_FILES := hostile
+TEST_GEN_FILES := corners hostile
 TEST_PROGS := stacks_test.py steps_test.py tool_test.py module_test.py daemon_test.py \
-	      stress_test.py
+	      stress_test.py corners_test.py isolation_test.py
 TEST_FILES := device.py harness.py lib.py perf_script.py recording.py tracefs.py
 
 include steps/variants.mk
 endif
 
 include $(KSELFTEST)/lib.mk
+
+# Each of its functions has to be a frame, with a frame record.
+$(OUTPUT)/corners: CFLAGS += -O0 -fno-omit-frame-pointer
 
 $(OUTPUT)/arm32: arm32.S
 	$(CLANG) --target=armv7-linux-gnueabihf -fuse-ld=lld -nostdlib -static -o $@ $<
