@@ -136,8 +136,7 @@ static void define_cfa(struct machine *m, u8 op)
 	}
 }
 
-/* Returns what is wrong with the instruction, or NULL. */
-static const char *execute(struct machine *m)
+static struct flaw execute(struct machine *m)
 {
 	struct term *ra_state = &m->state.columns[COLUMN_RA_STATE];
 	struct reader *program = &m->program;
@@ -190,13 +189,13 @@ static const char *execute(struct machine *m)
 	/* Compilers count on these two to save the CFA as well as the columns. */
 	case DW_CFA_remember_state:
 		if (m->nr_remembered == MAX_REMEMBERED)
-			return "too many remembered states";
+			return flaw_corrupt("too many remembered states");
 		m->remembered = xgrow(m->remembered, m->nr_remembered, sizeof(m->state));
 		m->remembered[m->nr_remembered++] = m->state;
 		break;
 	case DW_CFA_restore_state:
 		if (!m->nr_remembered)
-			return "it restores a state that was never remembered";
+			return flaw_corrupt("it restores a state that was never remembered");
 		m->state = m->remembered[--m->nr_remembered];
 		break;
 
@@ -217,9 +216,10 @@ static const char *execute(struct machine *m)
 	case DW_CFA_nop:
 		break;
 	default:
-		return "unknown call frame instruction";
+		/* Its operands cannot be told from the next instruction. */
+		return flaw_unknown("unknown call frame instruction");
 	}
-	return program->failed ? "an instruction is cut short" : NULL;
+	return program->failed ? flaw_corrupt("an instruction is cut short") : flaw_none();
 }
 
 static bool narrow(struct pacunwind_value *value, struct term term, u8 max_base)
@@ -276,7 +276,7 @@ static struct pacunwind_rule rule_of(const struct cfi_state *state)
 	return rule;
 }
 
-static int run_cie(const struct frames *frames, struct cie *cie, struct error *error)
+static void run_cie(const struct frames *frames, struct cie *cie)
 {
 	struct machine m = {
 		.section = frames->section,
@@ -288,49 +288,41 @@ static int run_cie(const struct frames *frames, struct cie *cie, struct error *e
 			.cfa_register = -1,
 		},
 	};
-	const char *cause = NULL;
 
-	while (!cause && reader_has_more(&m.program))
-		cause = execute(&m);
+	while (!cie->flaw.fault && reader_has_more(&m.program))
+		cie->flaw = execute(&m);
 	free(m.remembered);
-	if (cause)
-		return fail_corrupt(frames, cie->section_offset, cause, error);
 
 	cie->initial = xcalloc(1, sizeof(*cie->initial));
 	*cie->initial = m.state;
-	return 0;
 }
 
-/* Add the rows of @fde that are within [@start, @end) of the file. */
-int cfi_run(const struct frames *frames, const struct fde *fde, u64 start,
-	    u64 end, struct rows *rows, struct error *error)
+static struct flaw run_fde(const struct frames *frames, const struct fde *fde, u64 start,
+			   u64 end, struct rows *rows)
 {
 	struct machine m = {
 		.section = frames->section,
 		.cie = fde->cie,
 		.program = fde->program,
 		.address = fde->address,
+		.state = *fde->cie->initial,
 	};
-	const char *cause = NULL;
+	struct flaw flaw = fde->cie->flaw;
 
-	if (!fde->cie->initial && run_cie(frames, fde->cie, error))
-		return -1;
-	m.state = *fde->cie->initial;
-
-	while (!cause && start < end) {
+	while (!flaw.fault && start < end) {
 		u64 address = m.address, next = end;
 
 		/* The state is that of a row once the program moves past the row. */
-		while (!cause && m.address == address && reader_has_more(&m.program))
-			cause = execute(&m);
+		while (!flaw.fault && m.address == address && reader_has_more(&m.program))
+			flaw = execute(&m);
 		anchor_slots(&m.state);
 
 		if (m.address < address)
-			cause = "its rows go backwards";
+			flaw = flaw_corrupt("its rows go backwards");
 		else if (m.address > address)
 			next = fde->start + MIN(m.address - fde->address, end - fde->start);
 
-		if (!cause && next > start) {
+		if (!flaw.fault && next > start) {
 			rows_add(rows, start, rule_of(&m.state),
 				 MIN(m.state.columns[COLUMN_RA_STATE].offset, RA_SIGNED_WITH_PC));
 			start = next;
@@ -338,5 +330,30 @@ int cfi_run(const struct frames *frames, const struct fde *fde, u64 start,
 	}
 
 	free(m.remembered);
-	return cause ? fail_corrupt(frames, fde->section_offset, cause, error) : 0;
+	return flaw;
+}
+
+/*
+ * Add the rows of @fde that are within [@start, @end) of the file. If any of its CFI
+ * cannot be used, the whole range gets one row that says so. Nothing is inferred
+ * there either: the instructions need not show what that CFI was there to say.
+ */
+void cfi_run(const struct frames *frames, const struct fde *fde, u64 start, u64 end,
+	     struct rows *rows)
+{
+	const struct pacunwind_rule unsupported = { .kind = PACUNWIND_KIND_UNSUPPORTED };
+	size_t first_row = rows->nr_rows;
+	struct flaw flaw;
+
+	if (!fde->cie->initial)
+		run_cie(frames, fde->cie);
+
+	flaw = run_fde(frames, fde, start, end, rows);
+	if (!flaw.fault)
+		return;
+
+	rows->nr_rows = first_row;
+	rows_add(rows, start, unsupported, RA_UNSIGNED);
+	loss_add(frames->loss, frames->section->name,
+		 fde->cie->flaw.fault ? fde->cie->section_offset : fde->section_offset, flaw);
 }

@@ -5,7 +5,7 @@
 #include "frames.h"
 #include "rows.h"
 
-int cfi_run(const struct frames *frames, const struct fde *fde, u64 start,
-	    u64 end, struct rows *rows, struct error *error);
+void cfi_run(const struct frames *frames, const struct fde *fde, u64 start, u64 end,
+	     struct rows *rows);
 
 #endif /* PACUNWIND_CFI_H */

@@ -16,7 +16,8 @@
 
 static const char *const kinds[] = {
 	[PACUNWIND_KIND_NONE] = "no rule: a walk tries the frame pointer",
-	[PACUNWIND_KIND_UNSUPPORTED] = "inexpressible CFI: a walk tries the frame pointer",
+	[PACUNWIND_KIND_UNSUPPORTED] = "inexpressible CFI: the rule is unknown, "
+				       "so a walk tries the frame pointer",
 	[PACUNWIND_KIND_OUTERMOST] = "outermost frame: a walk ends here",
 	[PACUNWIND_KIND_SIGRETURN] = "signal trampoline: a walk reads the signal frame at sp",
 	[PACUNWIND_KIND_CFI] = "from CFI",
@@ -41,6 +42,8 @@ static int compile_path(struct compiled *compiled, const char *path)
 	}
 	if (ret)
 		warnx("%s: %s", path, error.text);
+	else
+		loss_report(&compiled->loss, path);
 	return ret;
 }
 
@@ -88,6 +91,8 @@ int cmd_check(char **argv)
 			continue;
 		}
 		describe(*argv, &compiled);
+		if (compiled.loss.worst == CFI_CORRUPT)
+			status = EXIT_FAILURE;
 		compiled_free(&compiled);
 	}
 	return status;

@@ -30,8 +30,8 @@ static int add_function(struct compiler *c, const struct frames *frames, const s
 	size_t first_row = c->cfi_rows.nr_rows;
 
 	c->result->nr_functions++;
-	return cfi_run(frames, fde, start, end, &c->cfi_rows, c->error) ?:
-	       landing_mend(&c->cfi_rows, first_row, &c->image, start, end, c->error);
+	cfi_run(frames, fde, start, end, &c->cfi_rows);
+	return landing_mend(&c->cfi_rows, first_row, &c->image, start, end, c->error);
 }
 
 /*
@@ -68,9 +68,8 @@ static int cover(struct compiler *c, int level, u64 start, u64 end)
 
 static int read_cfi(struct compiler *c)
 {
-	if (frames_read(&c->frames[0], &c->image, &c->image.eh_frame, c->error) ||
-	    frames_read(&c->frames[1], &c->image, &c->image.debug_frame, c->error))
-		return -1;
+	frames_read(&c->frames[0], &c->image, &c->image.eh_frame, &c->result->loss);
+	frames_read(&c->frames[1], &c->image, &c->image.debug_frame, &c->result->loss);
 	c->result->cfi_size = c->frames[0].size + c->frames[1].size;
 
 	for (size_t i = 0; i < c->image.nr_code; i++) {

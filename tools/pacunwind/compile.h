@@ -2,6 +2,7 @@
 #ifndef PACUNWIND_COMPILE_H
 #define PACUNWIND_COMPILE_H
 
+#include "loss.h"
 #include "rows.h"
 
 /* A table as the kernel takes it. */
@@ -14,6 +15,7 @@ struct table {
 struct compiled {
 	struct rows rows;
 	struct table table;
+	struct loss loss;
 	size_t nr_functions;
 	u64 cfi_size;
 	u64 code_size;

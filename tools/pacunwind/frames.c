@@ -7,6 +7,7 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "frames.h"
 
@@ -55,31 +56,14 @@ u64 read_address(struct reader *reader, const struct frame_section *section,
 	}
 }
 
-int fail_corrupt(const struct frames *frames, u64 section_offset,
-		 const char *cause, struct error *error)
+/*
+ * Read the augmentation data that belongs to each of @letters. Returns the first
+ * letter whose data could not be read, which is the terminator if all could.
+ */
+static const char *read_augmentation(struct cie *cie, const char *letters, struct reader data)
 {
-	return fail(error, "corrupt CFI in the entry at %s+0x%llx: %s",
-		    frames->section->name, (unsigned long long)section_offset, cause);
-}
-
-/* Returns what is wrong with the entry, or NULL. */
-static const char *parse_cie(struct cie *cie, const Dwarf_CIE *raw)
-{
-	const char *letter = raw->augmentation;
-	struct reader data = {
-		.next = raw->augmentation_data,
-		.end = raw->augmentation_data + raw->augmentation_data_size,
-	};
-
-	cie->code_align = raw->code_alignment_factor;
-	cie->data_align = raw->data_alignment_factor;
-	cie->ra_column = raw->return_address_register;
-	cie->program.next = raw->initial_instructions;
-	cie->program.end = raw->initial_instructions_end;
-	cie->has_augmentation_data = *letter == 'z';
-
-	for (letter += cie->has_augmentation_data; *letter; letter++) {
-		switch (*letter) {
+	for (; *letters; letters++) {
+		switch (*letters) {
 		case 'R':
 			cie->address_encoding = read_u8(&data);
 			break;
@@ -90,16 +74,60 @@ static const char *parse_cie(struct cie *cie, const Dwarf_CIE *raw)
 			read_u8(&data);
 			break;
 		case 'S':
-			cie->is_signal_frame = true;
-			break;
 		case 'B':	/* Signed with key B. Stripping is the same for both. */
 		case 'G':	/* Tags its stack. The walk drops every tag. */
 			break;
 		default:
-			return "unknown augmentation";
+			return letters;
 		}
+		if (data.failed)
+			break;
 	}
-	return data.failed ? "bad augmentation data" : NULL;
+	return letters;
+}
+
+/*
+ * An unknown letter has data of an unknown size. The byte that belongs to a later R
+ * can still be found from the end, if only letters that have no data follow it.
+ */
+static bool find_address_encoding(struct cie *cie, const char *unread, struct reader data)
+{
+	const char *letter = strchr(unread, 'R');
+
+	if (!letter)
+		return true;
+	if (letter == unread || !reader_has_more(&data) || letter[1 + strspn(letter + 1, "SBG")])
+		return false;
+
+	cie->address_encoding = data.end[-1];
+	return true;
+}
+
+static void parse_cie(struct cie *cie, const Dwarf_CIE *raw)
+{
+	struct reader data = {
+		.next = raw->augmentation_data,
+		.end = raw->augmentation_data + raw->augmentation_data_size,
+	};
+	const char *unread;
+
+	cie->code_align = raw->code_alignment_factor;
+	cie->data_align = raw->data_alignment_factor;
+	cie->ra_column = raw->return_address_register;
+	cie->program.next = raw->initial_instructions;
+	cie->program.end = raw->initial_instructions_end;
+	cie->has_augmentation_data = *raw->augmentation == 'z';
+	cie->is_signal_frame = strchr(raw->augmentation, 'S');
+
+	unread = read_augmentation(cie, raw->augmentation + cie->has_augmentation_data, data);
+	cie->has_address_encoding = find_address_encoding(cie, unread, data);
+	if (!*unread)
+		return;
+
+	if (strchr("RPL", *unread))
+		cie->flaw = flaw_corrupt("bad augmentation data");
+	else
+		cie->flaw = flaw_unknown("unknown augmentation");
 }
 
 static int compare_cie_to_offset(const void *key, const void *element)
@@ -109,7 +137,8 @@ static int compare_cie_to_offset(const void *key, const void *element)
 	return (a > b) - (a < b);
 }
 
-static const char *add_fde(struct frames *frames, const struct image *image,
+/* An FDE is added if its function can be found, even if its CIE cannot be used. */
+static struct flaw add_fde(struct frames *frames, const struct image *image,
 			   const Dwarf_FDE *raw, u64 section_offset)
 {
 	struct fde fde = {
@@ -123,7 +152,9 @@ static const char *add_fde(struct frames *frames, const struct image *image,
 		fde.cie = bsearch(&cie_offset, frames->cies, frames->nr_cies,
 				  sizeof(*frames->cies), compare_cie_to_offset);
 	if (!fde.cie)
-		return "it does not point to a CIE";
+		return flaw_corrupt("it does not point to a CIE");
+	if (!fde.cie->has_address_encoding)
+		return fde.cie->flaw;
 
 	fde.address = read_address(&fde.program, frames->section,
 				   fde.cie->address_encoding);
@@ -131,7 +162,7 @@ static const char *add_fde(struct frames *frames, const struct image *image,
 	if (fde.cie->has_augmentation_data)
 		read_block(&fde.program, read_uleb(&fde.program));
 	if (fde.program.failed)
-		return "bad address range or augmentation data";
+		return flaw_corrupt("bad address range or augmentation data");
 
 	/*
 	 * Linkers keep the entries of functions that they drop, at address zero
@@ -140,59 +171,60 @@ static const char *add_fde(struct frames *frames, const struct image *image,
 	 */
 	code = image_code_at(image, fde.address);
 	if (!code || !fde.address || !size || fde.cie->is_signal_frame)
-		return NULL;
+		return flaw_none();
 
 	skip = fde.address - code->address;
 	if (size > code->size - skip)
-		return "its function runs past the end of the code";
+		return flaw_corrupt("its function runs past the end of the code");
 
 	fde.start = code->offset + skip;
 	fde.end = fde.start + size;
 	frames->fdes = xgrow(frames->fdes, frames->nr_fdes, sizeof(fde));
 	frames->fdes[frames->nr_fdes++] = fde;
-	return NULL;
+	return flaw_none();
 }
 
-static const char *add_cie(struct frames *frames, const Dwarf_CIE *raw,
-			   u64 section_offset)
+static void add_cie(struct frames *frames, const Dwarf_CIE *raw, u64 section_offset)
 {
 	struct cie cie = { .section_offset = section_offset };
-	const char *cause = parse_cie(&cie, raw);
 
+	parse_cie(&cie, raw);
 	frames->cies = xgrow(frames->cies, frames->nr_cies, sizeof(cie));
 	frames->cies[frames->nr_cies++] = cie;
-	return cause;
 }
 
-static int read_entries(struct frames *frames, const struct image *image,
-			bool want_cies, struct error *error)
+static void read_entries(struct frames *frames, const struct image *image, bool want_cies)
 {
 	const unsigned char *ident = (void *)elf_getident(image->elf, NULL);
 	const struct frame_section *section = frames->section;
-	Dwarf_Off offset, next;
+	Dwarf_Off offset, next = 0;
 
-	for (offset = 0;; offset = next) {
-		const char *cause = NULL;
+	/* libdw moves @next past a bad entry, unless it is the length that is bad. */
+	do {
+		struct flaw flaw = flaw_none();
 		Dwarf_CFI_Entry entry;
 		int ret;
 
+		offset = next;
 		ret = dwarf_next_cfi(ident, section->data, section->is_eh_frame,
 				     offset, &next, &entry);
 		if (ret > 0)
 			break;
 
-		if (ret < 0)
-			cause = dwarf_errmsg(-1);
+		if (ret < 0 && next <= offset)
+			flaw = flaw_corrupt("its length is wrong, which hides the later ones");
+		else if (ret < 0)
+			flaw = flaw_corrupt(dwarf_errmsg(-1));
 		else if (want_cies && dwarf_cfi_cie_p(&entry))
-			cause = add_cie(frames, &entry.cie, offset);
+			add_cie(frames, &entry.cie, offset);
 		else if (!want_cies && !dwarf_cfi_cie_p(&entry))
-			cause = add_fde(frames, image, &entry.fde, offset);
-		if (cause)
-			return fail_corrupt(frames, offset, cause, error);
-	}
+			flaw = add_fde(frames, image, &entry.fde, offset);
+
+		if (flaw.fault && !want_cies)
+			loss_add(frames->loss, section->name, offset, flaw);
+	} while (next > offset);
 
 	frames->size = offset;
-	return 0;
 }
 
 static int compare_fdes(const void *left, const void *right)
@@ -204,22 +236,23 @@ static int compare_fdes(const void *left, const void *right)
 	return a->section_offset < b->section_offset ? -1 : 1;
 }
 
-/* Call frames_free() afterwards, whatever the result. */
-int frames_read(struct frames *frames, const struct image *image,
-		const struct frame_section *section, struct error *error)
+/* Entries that cannot be used are counted in @loss. Call frames_free() afterwards. */
+void frames_read(struct frames *frames, const struct image *image,
+		 const struct frame_section *section, struct loss *loss)
 {
-	*frames = (struct frames){ .section = section };
+	*frames = (struct frames){ .section = section, .loss = loss };
+	if (section->is_undecodable)
+		loss_add(loss, section->name, 0,
+			 flaw_unknown("libelf cannot decompress the section"));
 	if (!section->data)
-		return 0;
+		return;
 
 	/* CIEs first: in .debug_frame an FDE can come before its own. */
-	if (read_entries(frames, image, true, error) ||
-	    read_entries(frames, image, false, error))
-		return -1;
+	read_entries(frames, image, true);
+	read_entries(frames, image, false);
 
 	if (frames->nr_fdes)
 		qsort(frames->fdes, frames->nr_fdes, sizeof(*frames->fdes), compare_fdes);
-	return 0;
 }
 
 void frames_free(struct frames *frames)

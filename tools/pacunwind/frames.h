@@ -3,6 +3,7 @@
 #define PACUNWIND_FRAMES_H
 
 #include "image.h"
+#include "loss.h"
 #include "reader.h"
 
 struct cfi_state;
@@ -16,6 +17,8 @@ struct cie {
 	u8 address_encoding;
 	bool has_augmentation_data;
 	bool is_signal_frame;
+	bool has_address_encoding;	/* if not, its FDEs cannot be placed */
+	struct flaw flaw;		/* which all of its FDEs share */
 	struct reader program;
 	struct cfi_state *initial;	/* what @program leaves, once it has run */
 };
@@ -33,6 +36,7 @@ struct fde {
 /* The entries of a section. */
 struct frames {
 	const struct frame_section *section;
+	struct loss *loss;
 	struct cie *cies;		/* by section offset */
 	size_t nr_cies;
 	struct fde *fdes;		/* by start */
@@ -49,10 +53,8 @@ static inline struct reader section_reader(const struct frame_section *section)
 
 u64 read_address(struct reader *reader, const struct frame_section *section,
 		 u8 encoding);
-int fail_corrupt(const struct frames *frames, u64 section_offset,
-		 const char *cause, struct error *error);
-int frames_read(struct frames *frames, const struct image *image,
-		const struct frame_section *section, struct error *error);
+void frames_read(struct frames *frames, const struct image *image,
+		 const struct frame_section *section, struct loss *loss);
 void frames_free(struct frames *frames);
 
 #endif /* PACUNWIND_FRAMES_H */

@@ -155,8 +155,10 @@ static int read_section(struct image *image, Elf_Scn *scn, const GElf_Shdr *shdr
 		return fail_libelf(error);
 	if (chdr.ch_size > MAX_FRAME_SECTION)
 		return fail(error, "%s is larger than 1 GiB", section->name);
-	if (is_compressed && elf_compress(scn, 0, 0) < 0)
-		return fail(error, "cannot decompress %s: %s", section->name, elf_errmsg(-1));
+	if (is_compressed && elf_compress(scn, 0, 0) < 0) {
+		section->is_undecodable = true;
+		return 0;
+	}
 
 	section->address = shdr->sh_addr;
 	section->data = elf_getdata(scn, NULL);

@@ -20,6 +20,7 @@ struct code_range {
 struct frame_section {
 	const char *name;
 	bool is_eh_frame;
+	bool is_undecodable;	/* it is there, but @data is NULL */
 	Elf_Data *data;
 	u64 address;
 };

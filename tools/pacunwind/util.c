@@ -74,3 +74,20 @@ char *printable(const char *text)
 	}
 	return copy;
 }
+
+/* As warnx(), for a message that holds someone else's text. */
+void warn_printable(const char *format, ...)
+{
+	char *line, *safe;
+	va_list args;
+
+	va_start(args, format);
+	if (vasprintf(&line, format, args) < 0)
+		line = NULL;
+	va_end(args);
+
+	safe = printable(check_allocation(line));
+	warnx("%s", safe);
+	free(safe);
+	free(line);
+}

@@ -36,5 +36,6 @@ void *xcalloc(size_t count, size_t size);
 void *xgrow(void *array, size_t count, size_t size);
 __printf(1, 2) char *xasprintf(const char *format, ...);
 char *printable(const char *text);
+__printf(1, 2) void warn_printable(const char *format, ...);
 
 #endif /* PACUNWIND_UTIL_H */

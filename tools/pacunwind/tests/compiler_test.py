@@ -16,6 +16,8 @@ PROGRAM = """
     __attribute__((noinline)) int middle(int n) { char s[n]; s[0] = 0; return puts(s) + n; }
     int main(int argc, char **argv) { return argc > 1 ? middle(argc) + puts(*argv) : 0; }"""
 
+RULES_OF_THREE = ("sp x30 x29", "sp+32 [CFA-24] [CFA-32]", "sp+32 [CFA-24] [CFA-32]", "sp x30 x29")
+
 
 def cross(tool, *argv, **kwargs):
     return run(f"aarch64-linux-gnu-{tool}", *argv, **kwargs).stdout
@@ -210,34 +212,127 @@ def section(path, name):
     return int(fields[1], 16), int(fields[2], 16)
 
 
+def patched(image, offset, data):
+    return image[:offset] + data + image[offset + len(data):]
+
+
 def test_bad_files_get_their_name_and_a_cause():
     image = Path(build("good")).read_bytes()
     cie, _ = section("good", ".eh_frame")
-    fde = cie + 4 + image[cie]
-
-    def patched(offset, data):
-        return image[:offset] + data + image[offset + len(data):]
 
     cross("objcopy", "--only-keep-debug", "good", "debug")
     for content, cause in [
         (b"", "not an ELF file"),
         (b"#!/bin/sh\n" * 20, "not an ELF file"),
-        (patched(18, b"\x3e"), "not an arm64 file"),
+        (patched(image, 18, b"\x3e"), "not an arm64 file"),
         (Path(build("object", "-c")).read_bytes(), "not a program or a shared library"),
         (Path("debug").read_bytes(), "no code"),
         *((image[:size], "truncated") for size in (4, 20, 63, 64, 300, cie + 9, len(image) - 1)),
-        (patched(cie, b"\xff\xff\xff\x7f"), "corrupt CFI in the entry at .eh_frame+0x0"),
-        (patched(cie + 10, b"?"), "unknown augmentation"),
-        (patched(fde + 4, b"\x08"), "does not point to a CIE"),
-        (patched(fde + 12, b"\xff\xff\xff\x7f"), "past the end of the code"),
-        (patched(fde + 17, b"\x3f"), "unknown call frame instruction"),
-        (patched(fde + 17, b"\x0b"), "never remembered"),
     ]:
         Path("bad").write_bytes(content)
         result = run("pacunwind", "check", "bad", "good", status=1)
         assert result.stderr.startswith("pacunwind: bad: ") and cause in result.stderr, \
             (cause, result.stderr)
         assert result.stdout.startswith("good:")
+
+
+def three_functions(name, directives=""):
+    """Only the middle one has the DIRECTIVES. Returns the offsets of each one's instructions."""
+    def function(label, extra=""):
+        return f"""
+            {label}: .cfi_startproc
+            stp x29, x30, [sp, #-32]!
+            .cfi_def_cfa_offset 32; .cfi_offset x29, -32; .cfi_offset x30, -24
+            nop
+            {extra}
+            ldp x29, x30, [sp], #32
+            .cfi_def_cfa_offset 0; .cfi_restore x29; .cfi_restore x30
+            ret
+            .cfi_endproc
+            """
+
+    cross("gcc", "-shared", "-nostdlib", "-xassembler", "-", "-o", name,
+          input=function("before") + function("middle", directives) + function("after"))
+    code = disassemble(name)
+    return [[offset for offset, function, _ in code if function == label]
+            for label in ("before", "middle", "after")]
+
+
+def entries(path):
+    """The file offset of each CIE, and of each FDE."""
+    start, _ = section(path, ".eh_frame")
+    text = cross("readelf", "-wf", path)
+    return [[start + int(offset, 16) for offset in re.findall(rf"(?m)^(\w+) \w+ \w+ {kind}", text)]
+            for kind in ("CIE", "FDE")]
+
+
+def check_middle_is_lost(functions, cause, status, rules=("inexpressible CFI",) * 4):
+    result = run("pacunwind", "check", "bad", status=status)
+    assert result.stdout.startswith("bad:")
+    assert re.fullmatch(f"pacunwind: bad: .*{cause}.*; leaving out 1 of its entries\n",
+                        result.stderr), (cause, result.stderr)
+
+    before, middle, after = (tuple(explain("bad", offsets).values()) for offsets in functions)
+    assert before == after == tuple(f"{rule} 0" for rule in RULES_OF_THREE), cause
+    assert middle == rules, (cause, middle)
+
+
+def test_an_unknown_instruction_loses_one_function():
+    # What follows each opcode would pass for DW_CFA_def_cfa_offset, were it not an operand.
+    for opcode in 0x17, 0x1D, 0x30, 0x3F:
+        functions = three_functions("bad", f".cfi_escape {opcode}, 0x0e, 64")
+        check_middle_is_lost(functions, "unknown call frame instruction", 0)
+
+    # Key B gives the function a CIE of its own, whose last byte is padding.
+    functions = three_functions("good", ".cfi_b_key_frame")
+    _, fdes = entries("good")
+    Path("bad").write_bytes(patched(Path("good").read_bytes(), fdes[1] - 1, b"\x3f"))
+    check_middle_is_lost(functions, "unknown call frame instruction", 0)
+
+
+def test_an_unknown_augmentation_loses_one_function():
+    for directives, known, unknown in [(".cfi_b_key_frame", b"zRB", b"zR?"),
+                                       (".cfi_b_key_frame", b"zRB", b"z?R"),
+                                       (".cfi_personality 0x1b, before", b"zPR", b"z?R")]:
+        functions = three_functions("good", directives)
+        Path("bad").write_bytes(Path("good").read_bytes().replace(known + b"\0", unknown + b"\0"))
+        check_middle_is_lost(functions, "unknown augmentation", 0)
+
+
+def test_a_corrupt_entry_loses_one_function():
+    check_middle_is_lost(three_functions("bad", ".cfi_escape 0x0b"), "never remembered", 1)
+    check_middle_is_lost(three_functions("bad", ".cfi_escape 0x0f, 99"), "cut short", 1)
+
+    # These do not say where their function is, so it is like code that has no CFI.
+    functions = three_functions("good")
+    image, (_, fdes) = Path("good").read_bytes(), entries("good")
+    for offset, data, cause in [(4, b"\x08", "does not point to a CIE"),
+                                (12, b"\xff\xff\xff\x7f", "past the end of the code")]:
+        Path("bad").write_bytes(patched(image, fdes[1] + offset, data))
+        check_middle_is_lost(functions, cause, 1, RULES_OF_THREE)
+
+
+def test_the_entries_around_an_unreadable_one_are_kept():
+    functions = three_functions("good", ".cfi_b_key_frame")
+    image, (cies, fdes) = Path("good").read_bytes(), entries("good")
+
+    for offset, data, cause, kept in [(cies[1] + 8, b"\x09", "invalid DWARF", [0, 2]),
+                                      (fdes[2], b"\xff\xff\xff\x7f", "length", [0, 1])]:
+        Path("bad").write_bytes(patched(image, offset, data))
+        assert cause in run("pacunwind", "check", "bad", status=1).stderr
+        offsets = [offset for i in kept for offset in functions[i]]
+        assert explain("bad", offsets) == explain("good", offsets), cause
+
+
+def test_an_unknown_compression_loses_only_debug_frame():
+    build("good", "-g", "-gz", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables", "-static")
+    start, _ = section("good", ".debug_frame")
+    cross("objcopy", "--remove-section", ".debug_frame", "good", "without")
+    Path("bad").write_bytes(patched(Path("good").read_bytes(), start, b"\x63"))
+
+    result = run("pacunwind", "check", "bad")
+    assert "cannot decompress" in result.stderr
+    assert result.stdout.split()[1:] == run("pacunwind", "check", "without").stdout.split()[1:]
 
 
 def test_bad_command_lines():
@@ -265,7 +360,9 @@ def test_damaged_files_never_crash_it():
         Path(str(i)).write_bytes(damaged)
 
     result = run("pacunwind", "check", *range(3000), status=1)
-    accepted, refused = result.stdout.count("  table "), result.stderr.count("pacunwind: ")
+    assert "the process that read it" not in result.stderr
+    accepted = result.stdout.count("  table ")
+    refused = result.stderr.count("pacunwind: ") - result.stderr.count("; leaving out ")
     assert accepted + refused == 3000 and min(accepted, refused) > 300, (accepted, refused)
 
 
