@@ -43,15 +43,13 @@ struct cached *cache_find(struct cache *cache, const struct stat *st)
 	return *found;
 }
 
-static void evict_oldest(struct cache *cache)
+void cache_remove(struct cache *cache, struct cached *cached)
 {
-	struct cached *oldest = TAILQ_FIRST(&cache->by_age);
-
-	TAILQ_REMOVE(&cache->by_age, oldest, node);
-	tdelete(oldest, &cache->tree, compare_ids);
-	cache->size -= sizeof(*oldest) + oldest->table.size;
-	free(oldest->table.data);
-	free(oldest);
+	TAILQ_REMOVE(&cache->by_age, cached, node);
+	tdelete(cached, &cache->tree, compare_ids);
+	cache->size -= sizeof(*cached) + cached->table.size;
+	free(cached->table.data);
+	free(cached);
 }
 
 /* Take over @table, for a file that cache_find() did not find. */
@@ -61,7 +59,7 @@ struct cached *cache_add(struct cache *cache, const struct stat *st, struct tabl
 
 	cache->size += sizeof(*cached) + table.size;
 	while (cache->size > cache->max_size && !TAILQ_EMPTY(&cache->by_age))
-		evict_oldest(cache);
+		cache_remove(cache, TAILQ_FIRST(&cache->by_age));
 
 	cached->id = id_of(st);
 	cached->table = table;

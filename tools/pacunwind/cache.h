@@ -20,6 +20,7 @@ struct file_id {
 struct cached {
 	struct file_id id;	/* first, as it is the key */
 	struct table table;	/* empty if it could not be compiled */
+	u64 retry_time;		/* if not zero, the failure was transient: when to try again */
 	bool was_reported;
 
 	TAILQ_ENTRY(cached) node;
@@ -36,5 +37,6 @@ struct cache {
 void cache_init(struct cache *cache, size_t max_size);
 struct cached *cache_find(struct cache *cache, const struct stat *st);
 struct cached *cache_add(struct cache *cache, const struct stat *st, struct table table);
+void cache_remove(struct cache *cache, struct cached *cached);
 
 #endif /* PACUNWIND_CACHE_H */

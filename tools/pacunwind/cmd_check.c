@@ -9,15 +9,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "commands.h"
-#include "compile.h"
-#include "source.h"
+#include "sandbox.h"
+#include "survey.h"
 
 static const char *const kinds[] = {
 	[PACUNWIND_KIND_NONE] = "no rule: a walk tries the frame pointer",
-	[PACUNWIND_KIND_UNSUPPORTED] = "inexpressible CFI: the rule is unknown, "
-				       "so a walk tries the frame pointer",
+	[PACUNWIND_KIND_UNSUPPORTED] =
+		"inexpressible CFI: the rule is unknown, so a walk tries the frame pointer",
 	[PACUNWIND_KIND_OUTERMOST] = "outermost frame: a walk ends here",
 	[PACUNWIND_KIND_SIGRETURN] = "signal trampoline: a walk reads the signal frame at sp",
 	[PACUNWIND_KIND_CFI] = "from CFI",
@@ -30,70 +31,66 @@ static const char *const ra_states[] = {
 	[RA_SIGNED_WITH_PC] = "signed with pc",
 };
 
-static int compile_path(struct compiled *compiled, const char *path)
+/*
+ * These commands also run where there is no sandbox to be had, as under qemu-user.
+ * That is left to ordinary users, who choose the files and risk only their own account.
+ */
+static bool choose_sandbox(void)
 {
-	struct source source;
 	struct error error;
-	int ret = source_open(&source, path, &error);
 
-	if (!ret) {
-		ret = compile(compiled, source.fd, &error);
-		source_close(&source);
-	}
-	if (ret)
-		warnx("%s: %s", path, error.text);
-	else
-		loss_report(&compiled->loss, path);
-	return ret;
+	if (!sandbox_check(&error))
+		return true;
+	if (!getuid() || !geteuid())
+		errx(EXIT_FAILURE, "%s. An ordinary user can run this command without it",
+		     error.text);
+	return false;
 }
 
-static void describe(const char *path, const struct compiled *compiled)
+/* To be freed by the caller. NULL has been explained to the user. */
+static struct survey *survey_or_warn(const char *path, const struct questions *questions,
+				     bool use_sandbox)
 {
-	const struct pacunwind_header *header = compiled->table.data;
-	const struct rows *rows = &compiled->rows;
-	u64 bytes[ARRAY_SIZE(kinds)] = {}, with_cfi, inferred, with_pac = 0;
+	struct error error;
+	struct survey *survey = survey_file(path, questions, use_sandbox, &error);
 
-	/* The last row only marks the end of the code. */
-	for (size_t i = 0; i + 1 < rows->nr_rows; i++) {
-		const struct row *row = &rows->rows[i];
-		u64 size = row[1].offset - row->offset;
+	if (survey)
+		loss_report(&survey->loss, path);
+	else
+		warn_printable("%s: %s", path, error.text);
+	return survey;
+}
 
-		bytes[rows->rules[row->rule].kind] += size;
-		with_pac += row->ra_state == RA_UNSIGNED ? 0 : size;
-	}
-	with_cfi = bytes[PACUNWIND_KIND_CFI] + bytes[PACUNWIND_KIND_OUTERMOST];
-	inferred = bytes[PACUNWIND_KIND_INFERRED] + bytes[PACUNWIND_KIND_SIGRETURN];
-
+static void describe(const char *path, const struct survey *s)
+{
 	printf("%s:\n", path);
-	printf("  CFI    %" PRIu64 " bytes, for %zu functions\n", compiled->cfi_size,
-	       compiled->nr_functions);
-	printf("  table  %zu bytes: %u rules, %u rows\n", compiled->table.size, header->nr_rules,
-	       header->nr_rows);
+	printf("  CFI    %" PRIu64 " bytes, for %zu functions\n", s->cfi_size, s->nr_functions);
+	printf("  table  %zu bytes: %u rules, %u rows\n", s->table_size, s->header.nr_rules,
+	       s->header.nr_rows);
 	printf("  code   %" PRIu64 " bytes: %" PRIu64 " by CFI, %" PRIu64 " inferred, %" PRIu64
-	       " left to the frame pointer\n", compiled->code_size, with_cfi, inferred,
-	       compiled->code_size - with_cfi - inferred);
-	printf("  PAC    %" PRIu64 " bytes of code run with a signed return address\n", with_pac);
+	       " left to the frame pointer\n", s->code_size, s->with_cfi, s->inferred,
+	       s->code_size - s->with_cfi - s->inferred);
+	printf("  PAC    %" PRIu64 " bytes of code run with a signed return address\n",
+	       s->with_pac);
 }
 
 int cmd_check(char **argv)
 {
 	int status = EXIT_SUCCESS;
+	bool use_sandbox;
 
 	argv = operands(argv);
 	if (!*argv)
 		return usage_error("no file to check");
 
-	for (; *argv; argv++) {
-		struct compiled compiled;
+	for (use_sandbox = choose_sandbox(); *argv; argv++) {
+		struct survey *survey = survey_or_warn(*argv, &(struct questions){}, use_sandbox);
 
-		if (compile_path(&compiled, *argv)) {
+		if (survey)
+			describe(*argv, survey);
+		if (!survey || survey->loss.worst == CFI_CORRUPT)
 			status = EXIT_FAILURE;
-			continue;
-		}
-		describe(*argv, &compiled);
-		if (compiled.loss.worst == CFI_CORRUPT)
-			status = EXIT_FAILURE;
-		compiled_free(&compiled);
+		free(survey);
 	}
 	return status;
 }
@@ -118,13 +115,9 @@ static void print_value(const char *name, const struct pacunwind_value *value)
 	puts(value->load ? "]" : "");
 }
 
-static void print_rule(const char *path, u64 offset, const struct rows *rows)
+static void print_rule(const char *path, u64 offset, const struct answer *answer)
 {
-	size_t count = rows_find(rows, offset);
-
-	/* Before the first row there is no rule, just as after the last. */
-	const struct row row = count ? rows->rows[count - 1] : rows->rows[rows->nr_rows - 1];
-	const struct pacunwind_rule *rule = &rows->rules[row.rule];
+	const struct pacunwind_rule *rule = &answer->rule;
 
 	printf("%s+0x%" PRIx64 ": %s\n", path, offset, kinds[rule->kind]);
 	if (rule->kind != PACUNWIND_KIND_CFI && rule->kind != PACUNWIND_KIND_INFERRED)
@@ -134,7 +127,7 @@ static void print_rule(const char *path, u64 offset, const struct rows *rows)
 	print_value("RA", &rule->ra);
 	print_value("x29", &rule->fp);
 	if (rule->kind == PACUNWIND_KIND_CFI)
-		printf("  RA_STATE = %u (%s)\n", row.ra_state, ra_states[row.ra_state]);
+		printf("  RA_STATE = %u (%s)\n", answer->ra_state, ra_states[answer->ra_state]);
 }
 
 /* Leading zeros are refused: to nm they pad a hexadecimal, and to C they mean octal. */
@@ -150,32 +143,48 @@ static bool parse_offset(const char *text, u64 *offset)
 	return !*end && !errno;
 }
 
+static int explain(const char *path, const struct questions *questions)
+{
+	struct survey *survey = survey_or_warn(path, questions, choose_sandbox());
+	int status;
+
+	if (!survey)
+		return EXIT_FAILURE;
+
+	status = survey->loss.worst == CFI_CORRUPT ? EXIT_FAILURE : EXIT_SUCCESS;
+	for (size_t i = 0; i < questions->count; i++) {
+		u64 offset = questions->offsets[i];
+
+		if (offset >= survey->code_start && offset < survey->code_end) {
+			print_rule(path, offset, &survey->answers[i]);
+			continue;
+		}
+		warnx("%s: offset 0x%" PRIx64 " is outside its code, 0x%" PRIx64 " to 0x%" PRIx64,
+		      path, offset, survey->code_start, survey->code_end);
+		status = EXIT_FAILURE;
+	}
+	free(survey);
+	return status;
+}
+
 int cmd_explain(char **argv)
 {
-	int status = EXIT_SUCCESS;
-	struct compiled compiled;
-	u64 offset;
+	struct questions questions = {};
+	int status;
 
 	argv = operands(argv);
 	if (!argv[0] || !argv[1])
 		return usage_error("a file and an offset are needed");
+
 	for (char **arg = argv + 1; *arg; arg++) {
-		if (!parse_offset(*arg, &offset))
+		questions.offsets = xgrow(questions.offsets, questions.count, sizeof(u64));
+		if (!parse_offset(*arg, &questions.offsets[questions.count++])) {
+			free(questions.offsets);
 			return usage_error("\"%s\" is not an offset such as 0x1f40 or 8000", *arg);
-	}
-
-	if (compile_path(&compiled, argv[0]))
-		return EXIT_FAILURE;
-
-	for (char **arg = argv + 1; *arg && parse_offset(*arg, &offset); arg++) {
-		if (offset >= compiled.code_start && offset < compiled.code_end) {
-			print_rule(argv[0], offset, &compiled.rows);
-			continue;
 		}
-		warnx("%s: offset 0x%" PRIx64 " is outside its code, 0x%" PRIx64 " to 0x%" PRIx64,
-		      argv[0], offset, compiled.code_start, compiled.code_end);
-		status = EXIT_FAILURE;
 	}
-	compiled_free(&compiled);
+
+	status = explain(argv[0], &questions);
+	free(questions.offsets);
 	return status;
 }

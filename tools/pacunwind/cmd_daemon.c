@@ -89,6 +89,7 @@ static void serve(struct loader *loader, struct watch *watch)
 		if (!fds[TIMER].revents || read(fds[TIMER].fd, &ticks, sizeof(ticks)) < 0)
 			continue;
 
+		loader_retry(loader);
 		has_freed |= device_sweep(loader->device) > 0;
 		if (++sweeps % SWEEPS_PER_RETRY == 0 && has_freed && loader->was_full) {
 			has_freed = false;

@@ -18,6 +18,7 @@
 #include "child.h"
 #include "commands.h"
 #include "device.h"
+#include "sandbox.h"
 
 /* HWCAP_PACA, which only arm64's headers have. */
 #define HAS_ADDRESS_AUTH	(1UL << 30)
@@ -133,6 +134,15 @@ static bool check_module(void)
 	return check_hook(device);
 }
 
+static bool check_sandbox(void)
+{
+	struct error error;
+
+	if (sandbox_check(&error))
+		return finding(FAIL, "sandbox", "%s", error.text);
+	return finding(OK, "sandbox", "files are parsed with no privilege, under seccomp");
+}
+
 static void check_perf(void)
 {
 	char *path = find_in_path("perf");
@@ -168,6 +178,7 @@ int cmd_doctor(char **argv)
 	if (check_kernel())
 		return EXIT_FAILURE;
 	failed = check_module();
+	failed |= check_sandbox();
 	check_perf();
 	return failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }

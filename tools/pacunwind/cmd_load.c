@@ -8,55 +8,87 @@
 
 #include "commands.h"
 #include "device.h"
+#include "isolate.h"
+#include "sandbox.h"
 
-typedef int action_fn(int device, const struct source *source, u32 flags, struct error *error);
+/* Returns an exit status, and has said why if that is not zero. */
+typedef int action_fn(int device, const struct source *source, const char *name);
 
-static int load(int device, const struct source *source, u32 flags, struct error *error)
+static int refuse(const char *name, const struct error *error)
 {
-	struct table table;
-	int ret = compile_table(&table, source->fd, error);
-
-	if (!ret) {
-		ret = device_load(device, source, &table, flags, error);
-		free(table.data);
-	}
-	return ret;
+	warn_printable("%s: %s", name, error->text);
+	return EXIT_FAILURE;
 }
 
-static int apply(enum device_use use, action_fn *action, char **files)
+static int load(int device, const struct source *source, const char *name)
 {
-	int status = EXIT_SUCCESS, device;
+	struct error error;
+	struct table table;
+	struct loss loss;
+	int ret;
+
+	if (compile_isolated(&table, &loss, source->fd, &error))
+		return refuse(name, &error);
+
+	ret = device_load(device, source, &table, PACUNWIND_PERSIST, &error);
+	free(table.data);
+	if (ret)
+		return refuse(name, &error);
+
+	loss_report(&loss, name);
+	return loss.worst == CFI_CORRUPT ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static int unload(int device, const struct source *source, const char *name)
+{
 	struct error error;
 
-	device = device_open(use, &error);
-	if (device < 0 || (!*files && action(device, NULL, PACUNWIND_PERSIST, &error)))
-		errx(EXIT_FAILURE, "%s", error.text);
+	if (device_unload(device, source, PACUNWIND_PERSIST, &error))
+		return refuse(name, &error);
+	return EXIT_SUCCESS;
+}
+
+static int apply(int device, action_fn *action, char **files)
+{
+	int status = EXIT_SUCCESS;
 
 	for (; *files; files++) {
 		struct source source;
-		int ret = source_open(&source, *files, &error);
+		struct error error;
 
-		if (!ret) {
-			ret = action(device, &source, PACUNWIND_PERSIST, &error);
-			source_close(&source);
+		if (source_open(&source, *files, &error)) {
+			status = refuse(*files, &error);
+			continue;
 		}
-		if (ret) {
-			warnx("%s: %s", *files, error.text);
-			status = EXIT_FAILURE;
-		}
+		status |= action(device, &source, *files);
+		source_close(&source);
 	}
 	return status;
 }
 
 int cmd_load(char **argv)
 {
+	struct error error;
+	int device;
+
 	argv = operands(argv);
 	if (!*argv)
 		return usage_error("no file to load");
-	return apply(DEVICE_LOAD, load, argv);
+
+	device = device_open(DEVICE_LOAD, &error);
+	if (device < 0 || sandbox_check(&error))
+		errx(EXIT_FAILURE, "%s", error.text);
+	return apply(device, load, argv);
 }
 
 int cmd_unload(char **argv)
 {
-	return apply(DEVICE_UNLOAD, device_unload, operands(argv));
+	struct error error;
+	int device;
+
+	argv = operands(argv);
+	device = device_open(DEVICE_UNLOAD, &error);
+	if (device < 0 || (!*argv && device_unload(device, NULL, PACUNWIND_PERSIST, &error)))
+		errx(EXIT_FAILURE, "%s", error.text);
+	return apply(device, unload, argv);
 }

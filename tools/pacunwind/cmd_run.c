@@ -56,7 +56,7 @@ static void session_wait(struct session *s)
 	};
 
 	do {
-		poll(fds, ARRAY_SIZE(fds), -1);
+		poll(fds, ARRAY_SIZE(fds), loader_retry(&s->loader));
 		watch_drain(&s->watch);
 	} while (!child_poll(&s->child));
 }

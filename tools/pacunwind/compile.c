@@ -170,16 +170,3 @@ void compiled_free(struct compiled *compiled)
 	rows_free(&compiled->rows);
 	free(compiled->table.data);
 }
-
-/* As compile(), for a caller that wants only the table, and frees its data. */
-int compile_table(struct table *table, int fd, struct error *error)
-{
-	struct compiled compiled;
-
-	if (compile(&compiled, fd, error))
-		return -1;
-
-	*table = compiled.table;
-	rows_free(&compiled.rows);
-	return 0;
-}

@@ -25,6 +25,5 @@ struct compiled {
 
 int compile(struct compiled *compiled, int fd, struct error *error);
 void compiled_free(struct compiled *compiled);
-int compile_table(struct table *table, int fd, struct error *error);
 
 #endif /* PACUNWIND_COMPILE_H */

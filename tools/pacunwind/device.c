@@ -29,7 +29,7 @@ static int fail_ioctl(struct error *error)
 	case EPROTONOSUPPORT:
 		return fail(error, "the module is of another version: rebuild and reload it");
 	default:
-		return fail(error, "the kernel refused: %s", strerror(errno));
+		return fail_errno(error, "the kernel refused: ");
 	}
 }
 
@@ -65,7 +65,7 @@ static int ioctl_on_file(int device, unsigned long request, void *arg, __u64 *ma
 	int ret;
 
 	if (address == MAP_FAILED)
-		return fail(error, "cannot map it: %s", strerror(errno));
+		return fail_errno(error, "cannot map it: ");
 
 	*mapping = (uintptr_t)address;
 	ret = ioctl(device, request, arg) ? fail_ioctl(error) : 0;

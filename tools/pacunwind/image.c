@@ -11,7 +11,6 @@
 #include <gelf.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "frames.h"
@@ -235,32 +234,46 @@ static int find_eh_frame_by_segment(struct image *image, struct error *error)
 	return fail(error, "corrupt CFI: .eh_frame_hdr does not point into the file");
 }
 
+static int read_headers(struct image *image, struct error *error)
+{
+	if (!image->elf)
+		return fail(error, "truncated or corrupt ELF file: %s", elf_errmsg(-1));
+	if (check_header(image, error) || find_code(image, error) ||
+	    find_frame_sections(image, error))
+		return -1;
+	return image->eh_frame.data ? 0 : find_eh_frame_by_segment(image, error);
+}
+
 /* @fd stays the caller's, and must stay open until image_close(). */
 int image_open(struct image *image, int fd, struct error *error)
 {
-	struct stat st;
+	/* FUSE refuses fstat() to all but the mount's owner, and the sandbox is nobody. */
+	off_t size = lseek(fd, 0, SEEK_END);
+	int ret;
 
-	if (fstat(fd, &st))
-		return fail(error, "%s", strerror(errno));
+	if (size < 0)
+		return fail_errno(error, "");
 
+	errno = 0;
 	elf_version(EV_CURRENT);
 	*image = (struct image){
 		.fd = fd,
-		.size = st.st_size,
+		.size = size,
 		.elf = elf_begin(fd, ELF_C_READ, NULL),
 		.eh_frame = { .name = ".eh_frame", .is_eh_frame = true },
 		.debug_frame = { .name = ".debug_frame" },
 	};
-	if (!image->elf)
-		return fail(error, "truncated or corrupt ELF file: %s", elf_errmsg(-1));
+	ret = read_headers(image, error);
 
-	if (check_header(image, error) || find_code(image, error) ||
-	    find_frame_sections(image, error) ||
-	    (!image->eh_frame.data && find_eh_frame_by_segment(image, error))) {
+	/*
+	 * When libelf cannot read or allocate, the file looks corrupt or seems to lack
+	 * a segment or a section. Only errno tells that from the real thing.
+	 */
+	if (is_transient_errno(errno))
+		ret = fail_errno(error, "");
+	if (ret)
 		image_close(image);
-		return -1;
-	}
-	return 0;
+	return ret;
 }
 
 void image_close(struct image *image)
@@ -295,9 +308,12 @@ const u32 *image_read(struct image *image, u64 offset, u64 size,
 			image->window = xcalloc(1, IMAGE_WINDOW);
 
 		got = pread(image->fd, image->window, IMAGE_WINDOW, offset);
+		if (got < 0) {
+			set_errno_error(error, "");
+			return NULL;
+		}
 		if (got < (ssize_t)size) {
-			set_error(error, "%s", got < 0 ? strerror(errno) :
-				  "truncated while it was being read");
+			set_error(error, "truncated while it was being read");
 			return NULL;
 		}
 		image->window_offset = offset;

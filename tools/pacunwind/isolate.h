@@ -4,6 +4,7 @@
 
 #include "compile.h"
 
-int compile_isolated(struct table *table, int fd, struct error *error);
+int compile_isolated(struct table *table, struct loss *loss, int fd, struct error *error);
+char *interpreter_isolated(int fd);
 
 #endif /* PACUNWIND_ISOLATE_H */

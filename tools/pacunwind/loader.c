@@ -3,23 +3,24 @@
  * Finding the files behind processes' code, and seeing that each has a table.
  *
  * Nothing here is fatal. A file that gets no table is reported, and its frames
- * are then walked by frame pointer, as they would be without the module.
+ * are then walked by frame pointer, as they would be without the module. If the
+ * cause was a shortage and not the file, the process is looked at again later.
  */
 
 #include <dirent.h>
-#include <err.h>
+#include <errno.h>
 #include <inttypes.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "child.h"
 #include "device.h"
-#include "image.h"
 #include "isolate.h"
 #include "loader.h"
+#include "sandbox.h"
 
 /* The kernel follows no more than this many "#!" lines either. */
 #define MAX_SCRIPT_DEPTH	5
@@ -30,31 +31,90 @@
 /* More than the kernel charges for a table, beside its own size. */
 #define TABLE_OVERHEAD		1024
 
+/* How often transient failures are tried again. */
+#define RETRY_MS		500
+
+/* After a try that took long to fail, wait this many times as long. */
+#define RETRY_BACKOFF		4
+
+/* In place of a process ID. */
+#define EVERY_PROCESS		(-1)
+#define NO_PROCESS		0
+
+static u64 now_ms(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000ULL + now.tv_nsec / 1000000;
+}
+
 static void report(const char *name, const struct error *error)
 {
-	char *line = xasprintf("%s: %s", name, error->text), *safe = printable(line);
+	warn_printable("%s: %s; using frame pointers for it%s", name, error->text,
+		       error->is_transient ? " until another try succeeds" : "");
+}
 
-	warnx("%s; using frame pointers for it", safe);
-	free(safe);
-	free(line);
+static void defer(struct loader *loader, pid_t pid)
+{
+	for (size_t i = 0; i < loader->nr_deferred; i++) {
+		if (loader->deferred[i] == pid)
+			return;
+	}
+
+	if (!loader->nr_deferred)
+		loader->retry_time = now_ms() + RETRY_MS;
+	loader->deferred = xgrow(loader->deferred, loader->nr_deferred, sizeof(pid));
+	loader->deferred[loader->nr_deferred++] = pid;
+}
+
+/* @name could not be opened for @pid. No cache entry recalls that this was reported. */
+static void fail_to_open(struct loader *loader, pid_t pid, const char *name,
+			 const struct error *error)
+{
+	if (!loader->is_retrying)
+		report(name, error);
+	if (error->is_transient)
+		defer(loader, pid);
+}
+
+/* @was_reported is whether the last try failed, for a reason that was transient. */
+static struct cached *compile_source(struct loader *loader, const struct source *source,
+				     const char *name, bool was_reported)
+{
+	u64 start = now_ms(), end;
+	struct cached *cached;
+	struct error error;
+	struct table table;
+	struct loss loss;
+
+	if (!compile_isolated(&table, &loss, source->fd, &error)) {
+		loss_report(&loss, name);
+		return cache_add(&loader->cache, &source->stat, table);
+	}
+
+	if (!error.is_transient || !was_reported)
+		report(name, &error);
+	cached = cache_add(&loader->cache, &source->stat, (struct table){});
+	if (error.is_transient) {
+		end = now_ms();
+		cached->retry_time = end + RETRY_BACKOFF * (end - start);
+	}
+	return cached;
 }
 
 static struct cached *get_table(struct loader *loader, const struct source *source,
 				const char *name)
 {
 	struct cached *cached = cache_find(&loader->cache, &source->stat);
-	struct error error;
-	struct table table;
 
-	if (cached)
+	if (!cached)
+		return compile_source(loader, source, name, false);
+	if (!cached->retry_time || now_ms() < cached->retry_time)
 		return cached;
 
-	if (loader->scope == SCOPE_SYSTEM ? compile_isolated(&table, source->fd, &error) :
-					    compile_table(&table, source->fd, &error)) {
-		report(name, &error);
-		table = (struct table){};
-	}
-	return cache_add(&loader->cache, &source->stat, table);
+	cache_remove(&loader->cache, cached);
+	return compile_source(loader, source, name, true);
 }
 
 static int check_room(struct loader *loader, size_t size, struct error *error)
@@ -71,8 +131,8 @@ static int check_room(struct loader *loader, size_t size, struct error *error)
 		    loader->max_bytes < stats.max_bytes ? "--max-mib" : CAP_PARAMETER);
 }
 
-/* See that @source, which users know as @name, has a table. Closes it. */
-static void add_source(struct loader *loader, struct source *source, const char *name)
+/* See that @source, which @pid maps and users know as @name, has a table. Closes it. */
+static void add_source(struct loader *loader, pid_t pid, struct source *source, const char *name)
 {
 	struct cached *cached;
 	struct error error;
@@ -81,6 +141,8 @@ static void add_source(struct loader *loader, struct source *source, const char 
 		goto out;
 
 	cached = get_table(loader, source, name);
+	if (cached->retry_time)
+		defer(loader, pid);
 	if (!cached->table.data)
 		goto out;
 
@@ -89,6 +151,8 @@ static void add_source(struct loader *loader, struct source *source, const char 
 		if (!cached->was_reported)
 			report(name, &error);
 		cached->was_reported = true;
+		if (error.is_transient)
+			defer(loader, pid);
 	}
 out:
 	source_close(source);
@@ -101,7 +165,39 @@ static int open_for(struct source *source, pid_t pid, const char *path, struct e
 	int ret = source_open(source, rooted, error);
 
 	free(rooted);
-	return ret ? source_open(source, path, error) : 0;
+	if (!ret || error->is_transient)
+		return ret;
+	return source_open(source, path, error);
+}
+
+static void add_range(struct loader *loader, pid_t pid, u64 start, u64 end, const char *name)
+{
+	struct source source;
+	struct error error;
+	char path[64];
+	int ret;
+
+	/* map_files leads even to a deleted file, but needs CAP_SYS_ADMIN. */
+	snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, start, end);
+	ret = source_open(&source, path, &error);
+	if (ret && !error.is_transient)
+		ret = open_for(&source, pid, name, &error);
+
+	if (!ret)
+		add_source(loader, pid, &source, name);
+	else if (error.is_transient || !access(path, F_OK))
+		fail_to_open(loader, pid, name, &error);
+}
+
+/* A process may have ended, or be hidden from us, and that is not worth a word. */
+static void fail_to_list(struct loader *loader, pid_t pid, const char *path)
+{
+	if (!is_transient_errno(errno))
+		return;
+
+	if (!loader->is_retrying)
+		warn_printable("%s: %s; trying again later", path, strerror(errno));
+	defer(loader, pid);
 }
 
 /* Load every file that @pid has mapped executable. */
@@ -113,13 +209,13 @@ void loader_add_process(struct loader *loader, pid_t pid)
 
 	snprintf(path, sizeof(path), "/proc/%d/maps", pid);
 	maps = fopen(path, "re");
-	if (!maps)
+	if (!maps) {
+		fail_to_list(loader, pid, path);
 		return;
+	}
 
 	while (getline(&line, &capacity, maps) > 0) {
 		char *name = strchr(line, '/'), permissions[5];
-		struct source source;
-		struct error error;
 		u64 start, end;
 
 		if (!name ||
@@ -127,15 +223,10 @@ void loader_add_process(struct loader *loader, pid_t pid)
 		    permissions[2] != 'x')
 			continue;
 		name[strcspn(name, "\n")] = '\0';
-
-		/* map_files leads even to a deleted file, but needs CAP_SYS_ADMIN. */
-		snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64,
-			 pid, start, end);
-		if (!source_open(&source, path, &error) || !open_for(&source, pid, name, &error))
-			add_source(loader, &source, name);
-		else if (!access(path, F_OK))
-			report(name, &error);
+		add_range(loader, pid, start, end, name);
 	}
+	if (!feof(maps))
+		fail_to_list(loader, pid, path);
 	free(line);
 	fclose(maps);
 }
@@ -145,8 +236,10 @@ void loader_add_all_processes(struct loader *loader)
 	DIR *proc = opendir("/proc");
 	struct dirent *entry;
 
-	if (!proc)
+	if (!proc) {
+		fail_to_list(loader, EVERY_PROCESS, "/proc");
 		return;
+	}
 
 	while ((entry = readdir(proc))) {
 		if (atoi(entry->d_name) > 0)
@@ -168,10 +261,10 @@ void loader_add_mapping(struct loader *loader, pid_t pid, const char *path, u64 
 
 	if (!open_for(&source, pid, path, &error)) {
 		is_same_file = source.stat.st_ino == inode;
-		add_source(loader, &source, path);
+		add_source(loader, pid, &source, path);
 	}
 
-	/* It was deleted or replaced, or never had a name. */
+	/* It was deleted or replaced, never had a name, or could not be opened just now. */
 	if (!is_same_file)
 		loader_add_process(loader, pid);
 }
@@ -183,17 +276,11 @@ void loader_add_mapping(struct loader *loader, pid_t pid, const char *path, u64 
  */
 static void map_libraries(const struct source *source, const char *path)
 {
-	const char *interpreter;
-	struct error error;
-	struct image image;
+	char *interpreter = interpreter_isolated(source->fd);
 
-	if (image_open(&image, source->fd, &error))
-		return;
-
-	interpreter = image_interpreter(&image);
 	if (interpreter)
 		child_run_quietly((const char *[]){ interpreter, "--list", path, NULL });
-	image_close(&image);
+	free(interpreter);
 }
 
 static void add_program(struct loader *loader, const char *path, int depth)
@@ -218,7 +305,9 @@ static void add_program(struct loader *loader, const char *path, int depth)
 	real = realpath(path, NULL);
 	map_libraries(&source, real ?: path);
 	free(real);
-	add_source(loader, &source, path);
+
+	/* The process does not exist yet. If this fails, its mapping prompts another try. */
+	add_source(loader, NO_PROCESS, &source, path);
 }
 
 /* Have tables ready for a command that is about to start. */
@@ -231,28 +320,66 @@ void loader_add_program(struct loader *loader, const char *command)
 	free(path);
 }
 
+static void add_vdso(struct loader *loader)
+{
+	struct source vdso;
+	struct error error;
+
+	if (source_open(&vdso, VDSO_NAME, &error))
+		fail_to_open(loader, NO_PROCESS, VDSO_NAME, &error);
+	else
+		add_source(loader, NO_PROCESS, &vdso, VDSO_NAME);
+}
+
+static void retry_deferred(struct loader *loader)
+{
+	size_t count = loader->nr_deferred;
+	pid_t *pids = loader->deferred;
+
+	loader->deferred = NULL;
+	loader->nr_deferred = 0;
+	loader->is_retrying = true;
+
+	for (size_t i = 0; i < count; i++) {
+		if (pids[i] == EVERY_PROCESS)
+			loader_add_all_processes(loader);
+		else if (pids[i] == NO_PROCESS)
+			add_vdso(loader);
+		else
+			loader_add_process(loader, pids[i]);
+	}
+
+	loader->is_retrying = false;
+	free(pids);
+}
+
+/*
+ * Go back to what failed for a transient reason, if it is time to. Returns how soon
+ * to call this again, as a time-out for poll().
+ */
+int loader_retry(struct loader *loader)
+{
+	if (loader->nr_deferred && now_ms() >= loader->retry_time)
+		retry_deferred(loader);
+	return loader->nr_deferred ? RETRY_MS : -1;
+}
+
 /* A @max_bytes of zero leaves the cap to the module. */
 int loader_open(struct loader *loader, enum scope scope, u64 max_bytes, struct error *error)
 {
 	struct pacunwind_stats stats;
-	struct source vdso;
 
 	*loader = (struct loader){
 		.device = device_open(DEVICE_LOAD, error),
 		.scope = scope,
 		.max_bytes = max_bytes ?: UINT64_MAX,
 	};
-	if (loader->device < 0 || device_stats(loader->device, &stats, error))
+	if (loader->device < 0 || device_stats(loader->device, &stats, error) ||
+	    sandbox_check(error))
 		return -1;
+
 	cache_init(&loader->cache, MIN(loader->max_bytes, stats.max_bytes) / CACHE_SHARE);
-
-	/* If this were ignored, the kernel would discard our children's statuses. */
-	signal(SIGCHLD, SIG_DFL);
-
-	if (source_open(&vdso, VDSO_NAME, error))
-		report(VDSO_NAME, error);
-	else
-		add_source(loader, &vdso, VDSO_NAME);
+	add_vdso(loader);
 	return 0;
 }
 

@@ -6,9 +6,9 @@
 
 #include "cache.h"
 
-/* Whose files they are. */
+/* Whose mappings are watched. */
 enum scope {
-	SCOPE_DESCENDANTS,	/* of this process, so they have our privileges anyway */
+	SCOPE_DESCENDANTS,	/* of this process */
 	SCOPE_SYSTEM,
 };
 
@@ -19,6 +19,12 @@ struct loader {
 	u64 max_bytes;		/* for all of the kernel's tables */
 	bool was_full;		/* a table was left out for lack of room */
 	struct cache cache;
+
+	/* The processes to look at again, since a failure for them was transient. */
+	pid_t *deferred;
+	size_t nr_deferred;
+	u64 retry_time;		/* not before this */
+	bool is_retrying;
 };
 
 int loader_open(struct loader *loader, enum scope scope, u64 max_bytes, struct error *error);
@@ -27,5 +33,6 @@ void loader_add_mapping(struct loader *loader, pid_t pid, const char *path, u64 
 void loader_add_process(struct loader *loader, pid_t pid);
 void loader_add_all_processes(struct loader *loader);
 void loader_add_program(struct loader *loader, const char *command);
+int loader_retry(struct loader *loader);
 
 #endif /* PACUNWIND_LOADER_H */

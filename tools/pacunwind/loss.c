@@ -21,10 +21,11 @@ void loss_add(struct loss *loss, const char *section, u64 offset, struct flaw fl
 		  flaw.cause);
 }
 
-/* Warn of the loss, if there was any. */
+/* Warn of the loss, if there was any. @loss may have come from the sandbox. */
 void loss_report(const struct loss *loss, const char *file)
 {
 	if (loss->nr_entries)
-		warn_printable("%s: %s; leaving out %zu of its entries", file, loss->example.text,
+		warn_printable("%s: %.*s; leaving out %zu of its entries", file,
+			       (int)sizeof(loss->example.text), loss->example.text,
 			       loss->nr_entries);
 }

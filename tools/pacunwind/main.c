@@ -5,6 +5,7 @@
  */
 
 #include <err.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -76,6 +77,9 @@ static bool asks_for_help(const char *arg)
 int main(int argc, char **argv)
 {
 	int status = EXIT_SUCCESS;
+
+	/* If this were ignored, the kernel would discard our children's statuses. */
+	signal(SIGCHLD, SIG_DFL);
 
 	if (argc < 2)
 		return usage_error("no command given");

@@ -43,16 +43,19 @@ int source_open(struct source *source, const char *path, struct error *error)
 	*source = (struct source){};
 	handle = strcmp(path, VDSO_NAME) ? open(path, O_PATH | O_CLOEXEC) : open_vdso(source);
 	if (handle < 0)
-		return fail(error, "%s", strerror(errno));
+		return fail_errno(error, "");
 
 	snprintf(again, sizeof(again), "/proc/self/fd/%d", handle);
-	if (fstat(handle, &source->stat) || !S_ISREG(source->stat.st_mode)) {
+	if (fstat(handle, &source->stat)) {
+		ret = fail_errno(error, "");
+	} else if (!S_ISREG(source->stat.st_mode)) {
 		ret = fail(error, "not a regular file");
 	} else {
 		source->fd = open(again, O_RDONLY | O_CLOEXEC);
-		if (source->fd < 0)
-			ret = fail(error, "%s", errno == ENOENT ? "/proc is not mounted" :
-								  strerror(errno));
+		if (source->fd < 0 && errno == ENOENT)
+			ret = fail(error, "/proc is not mounted");
+		else if (source->fd < 0)
+			ret = fail_errno(error, "");
 	}
 	close(handle);
 	return ret;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <err.h>
+#include <errno.h>
 #include <locale.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -17,6 +18,46 @@ void set_error(struct error *error, const char *format, ...)
 	va_start(args, format);
 	vsnprintf(error->text, sizeof(error->text), format, args);
 	va_end(args);
+	error->is_transient = false;
+}
+
+void set_transient_error(struct error *error, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(error->text, sizeof(error->text), format, args);
+	va_end(args);
+	error->is_transient = true;
+}
+
+/* Whether it tells of a shortage, or of trouble with a disk or a file server. */
+bool is_transient_errno(int number)
+{
+	switch (number) {
+	case EAGAIN:
+	case ECONNABORTED:
+	case EINTR:
+	case EIO:
+	case EMFILE:
+	case ENFILE:
+	case ENOBUFS:
+	case ENOMEM:
+	case ENOTCONN:
+	case ESTALE:
+	case ETIMEDOUT:
+		return true;
+	default:
+		return false;
+	}
+}
+
+void set_errno_error(struct error *error, const char *prefix)
+{
+	int number = errno;
+
+	set_error(error, "%s%s", prefix, strerror(number));
+	error->is_transient = is_transient_errno(number);
 }
 
 void *check_allocation(void *memory)

@@ -16,6 +16,7 @@ typedef int32_t s32;
 typedef int64_t s64;
 
 #define ARRAY_SIZE(a)	(sizeof(a) / sizeof(*(a)))
+#define __always_unused	__attribute__((__unused__))
 #define __printf(f, a)	__attribute__((__format__(printf, f, a)))
 
 #define EXIT_USAGE	2
@@ -23,12 +24,18 @@ typedef int64_t s64;
 /* Why something failed, for a caller that knows which file to blame. */
 struct error {
 	char text[256];
+	bool is_transient;	/* the file is not to blame, and another try may work */
 };
 
 __printf(2, 3) void set_error(struct error *error, const char *format, ...);
+__printf(2, 3) void set_transient_error(struct error *error, const char *format, ...);
+bool is_transient_errno(int number);
+void set_errno_error(struct error *error, const char *prefix);
 
 /* Record a cause, and evaluate to -1. */
-#define fail(error, ...)	(set_error(error, __VA_ARGS__), -1)
+#define fail(error, ...)		(set_error(error, __VA_ARGS__), -1)
+#define fail_for_now(error, ...)	(set_transient_error(error, __VA_ARGS__), -1)
+#define fail_errno(error, prefix)	(set_errno_error(error, prefix), -1)
 
 /* These exit if there is no memory. */
 void *check_allocation(void *memory);

@@ -29,12 +29,13 @@ def build(name, *options):
     return name
 
 
-def explain(path, offsets):
+def explain(path, offsets, status=0):
     """{offset: rule}. A rule is its values with spaces between, or what is said instead."""
     rules = {}
     offsets = list(offsets)
     for start in range(0, len(offsets), 50000):
-        text = run("pacunwind", "explain", path, *offsets[start:start + 50000]).stdout
+        text = run("pacunwind", "explain", path, *offsets[start:start + 50000],
+                   status=status).stdout
         for offset, kind, values in re.findall(r"(?m)\+0x(\w+): (.*)\n((?:  .*\n)*)", text):
             rules[int(offset, 16)] = " ".join(re.findall(r"= (\S+)", values)) or kind.split(":")[0]
     assert len(rules) == len(set(offsets))
@@ -272,7 +273,8 @@ def check_middle_is_lost(functions, cause, status, rules=("inexpressible CFI",) 
     assert re.fullmatch(f"pacunwind: bad: .*{cause}.*; leaving out 1 of its entries\n",
                         result.stderr), (cause, result.stderr)
 
-    before, middle, after = (tuple(explain("bad", offsets).values()) for offsets in functions)
+    before, middle, after = (tuple(explain("bad", offsets, status).values())
+                             for offsets in functions)
     assert before == after == tuple(f"{rule} 0" for rule in RULES_OF_THREE), cause
     assert middle == rules, (cause, middle)
 
@@ -321,7 +323,7 @@ def test_the_entries_around_an_unreadable_one_are_kept():
         Path("bad").write_bytes(patched(image, offset, data))
         assert cause in run("pacunwind", "check", "bad", status=1).stderr
         offsets = [offset for i in kept for offset in functions[i]]
-        assert explain("bad", offsets) == explain("good", offsets), cause
+        assert explain("bad", offsets, 1) == explain("good", offsets), cause
 
 
 def test_an_unknown_compression_loses_only_debug_frame():
@@ -361,9 +363,10 @@ def test_damaged_files_never_crash_it():
 
     result = run("pacunwind", "check", *range(3000), status=1)
     assert "the process that read it" not in result.stderr
-    accepted = result.stdout.count("  table ")
-    refused = result.stderr.count("pacunwind: ") - result.stderr.count("; leaving out ")
-    assert accepted + refused == 3000 and min(accepted, refused) > 300, (accepted, refused)
+    accepted, named = result.stdout.count("  table "), result.stderr.count("pacunwind: ")
+    partial = result.stderr.count("; leaving out ")
+    assert accepted + named - partial == 3000, (accepted, named, partial)
+    assert min(accepted - partial, partial) > 300 and named > partial, (accepted, named, partial)
 
 
 if __name__ == "__main__":
