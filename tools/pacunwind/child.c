@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -71,6 +72,52 @@ void child_run_showing_errors(const char *const *argv)
 void child_run_quietly(const char *const *argv)
 {
 	run_helper(argv, STDERR_FILENO);
+}
+
+static int spawn_into(pid_t *pid, const char *const *argv, int out)
+{
+	posix_spawn_file_actions_t actions;
+	int ret;
+
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_adddup2(&actions, out, STDOUT_FILENO);
+	posix_spawn_file_actions_adddup2(&actions, out, STDERR_FILENO);
+	posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+	ret = posix_spawnp(pid, argv[0], &actions, NULL, (char *const *)argv, environ);
+	posix_spawn_file_actions_destroy(&actions);
+	return ret;
+}
+
+/* Run a helper, and return its stdout and stderr for the caller to free, or NULL. */
+char *child_capture(const char *const *argv, int *status, struct error *error)
+{
+	int pipe_fds[2], ret;
+	char *text = NULL;
+	size_t capacity;
+	FILE *stream;
+	pid_t pid;
+
+	if (pipe2(pipe_fds, O_CLOEXEC)) {
+		set_error(error, "cannot run %s: %s", argv[0], strerror(errno));
+		return NULL;
+	}
+
+	ret = spawn_into(&pid, argv, pipe_fds[1]);
+	close(pipe_fds[1]);
+	if (ret) {
+		close(pipe_fds[0]);
+		set_error(error, "cannot run %s: %s", argv[0], strerror(ret));
+		return NULL;
+	}
+
+	stream = check_allocation(fdopen(pipe_fds[0], "r"));
+	if (getdelim(&text, &capacity, '\0', stream) < 0) {
+		free(text);
+		text = xcalloc(1, 1);
+	}
+	fclose(stream);
+	waitpid(pid, status, 0);
+	return text;
 }
 
 int child_start(struct child *child, const char *const *argv, struct error *error)

@@ -16,6 +16,7 @@ struct child {
 char *find_in_path(const char *command);
 void child_run_showing_errors(const char *const *argv);
 void child_run_quietly(const char *const *argv);
+char *child_capture(const char *const *argv, int *status, struct error *error);
 int child_start(struct child *child, const char *const *argv, struct error *error);
 bool child_poll(struct child *child);
 int child_exit_alike(const struct child *child);

@@ -23,7 +23,6 @@
 /* HWCAP_PACA, which only arm64's headers have. */
 #define HAS_ADDRESS_AUTH	(1UL << 30)
 
-#define DEFAULT_MAX_STACK	127
 #define DEFAULT_FREQUENCY	4000
 
 enum verdict { OK, NOTE, FAIL };
@@ -41,20 +40,6 @@ static __printf(3, 4) bool finding(enum verdict verdict, const char *topic,
 	va_end(args);
 	putchar('\n');
 	return verdict == FAIL;
-}
-
-static bool read_sysctl(const char *name, int *value)
-{
-	char *path = xasprintf("/proc/sys/kernel/%s", name);
-	FILE *file = fopen(path, "re");
-	char text[32];
-	bool found = file && fgets(text, sizeof(text), file);
-
-	*value = found ? atoi(text) : 0;
-	if (file)
-		fclose(file);
-	free(path);
-	return found;
 }
 
 static int open_event(u32 type, u64 config)
@@ -160,8 +145,11 @@ static void check_perf(void)
 	close(event);
 
 	read_sysctl("perf_event_max_stack", &value);
-	finding(value < DEFAULT_MAX_STACK ? NOTE : OK, "depth",
+	finding(value < PERF_MAX_STACK_DEPTH ? NOTE : OK, "depth",
 		"stacks are cut at %d frames, by kernel.perf_event_max_stack", value);
+	if (value > PERF_MAX_STACK_DEPTH)
+		finding(NOTE, "depth", "perf shows %d of them: use `perf script --max-stack %d`",
+			PERF_MAX_STACK_DEPTH, value);
 
 	read_sysctl("perf_event_max_sample_rate", &value);
 	finding(value < DEFAULT_FREQUENCY ? NOTE : OK, "rate",

@@ -4,6 +4,7 @@
  */
 
 #include <err.h>
+#include <linux/perf_event.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -94,21 +95,34 @@ static void add_running_tasks(struct loader *loader, const struct perf_args *arg
 	}
 }
 
+static void read_command_line(struct perf_args *args, char **argv)
+{
+	struct perf_options options = {};
+	char *perf = find_in_path("perf");
+	struct error error;
+	int max_depth;
+
+	if (!perf)
+		errx(EXIT_CANNOT_START, "perf is not in PATH: install it (on Debian, linux-perf)");
+	free(perf);
+
+	if (is_perf_option(*argv) && perf_options_read(&options, &error))
+		errx(EXIT_CANNOT_START, "%s", error.text);
+	if (!read_sysctl("perf_event_max_stack", &max_depth))
+		max_depth = PERF_MAX_STACK_DEPTH;
+
+	if (perf_args_rewrite(args, argv, &options, max_depth, &error))
+		exit(usage_error("%s", error.text));
+}
+
 int cmd_record(char **argv)
 {
 	struct pacunwind_stats before;
 	struct perf_args args;
 	struct error error;
 	struct session s;
-	char *perf;
 
-	if (perf_args_rewrite(&args, argv, &error))
-		return usage_error("%s", error.text);
-
-	perf = find_in_path(args.argv[0]);
-	if (!perf)
-		errx(EXIT_CANNOT_START, "perf is not in PATH: install it (on Debian, linux-perf)");
-	free(perf);
+	read_command_line(&args, argv);
 
 	/* Tasks that are already running will not inherit a watch from us. */
 	session_open(&s, args.is_system_wide || args.pids ? SCOPE_SYSTEM : SCOPE_DESCENDANTS,

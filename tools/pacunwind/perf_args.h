@@ -2,7 +2,7 @@
 #ifndef PACUNWIND_PERF_ARGS_H
 #define PACUNWIND_PERF_ARGS_H
 
-#include "util.h"
+#include "perf_options.h"
 
 /* A `perf record` command line, and what it says will be profiled. */
 struct perf_args {
@@ -14,6 +14,8 @@ struct perf_args {
 	bool is_quiet;
 };
 
-int perf_args_rewrite(struct perf_args *args, char **argv, struct error *error);
+bool is_perf_option(const char *word);
+int perf_args_rewrite(struct perf_args *args, char **argv, const struct perf_options *options,
+		      unsigned long max_depth, struct error *error);
 
 #endif /* PACUNWIND_PERF_ARGS_H */

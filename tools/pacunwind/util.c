@@ -132,3 +132,18 @@ void warn_printable(const char *format, ...)
 	free(safe);
 	free(line);
 }
+
+/* The number in kernel.@name. Returns whether there is one. */
+bool read_sysctl(const char *name, int *value)
+{
+	char *path = xasprintf("/proc/sys/kernel/%s", name);
+	FILE *file = fopen(path, "re");
+	char text[32];
+	bool found = file && fgets(text, sizeof(text), file);
+
+	*value = found ? atoi(text) : 0;
+	if (file)
+		fclose(file);
+	free(path);
+	return found;
+}

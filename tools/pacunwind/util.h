@@ -45,4 +45,6 @@ __printf(1, 2) char *xasprintf(const char *format, ...);
 char *printable(const char *text);
 __printf(1, 2) void warn_printable(const char *format, ...);
 
+bool read_sysctl(const char *name, int *value);
+
 #endif /* PACUNWIND_UTIL_H */
