@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0-only
-"""rdma_core_test.py [DRIVER]: rdma-core's own tests, from Debian's python3-pyverbs.
+"""rdma_core_test.py [DRIVER]: twenty chosen files of rdma-core's tests, from python3-pyverbs.
 
-There is one result for each of its files. None of a file's tests may fail, and each that
+There is one result for each file. None of a file's tests may fail, and each that
 skips must be of something that the manual lists as absent.
 """
 
