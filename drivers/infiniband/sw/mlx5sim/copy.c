@@ -26,14 +26,15 @@ enum host_ends {
 };
 
 #define DEFINE_MOVE(type)								\
-static __always_inline void move_##type(type *to, const type *from, enum host_ends ends)\
+static __always_inline void move_##type(void *to, const void *from, enum host_ends ends)\
 {											\
-	type word = ends & FROM_HOST ? READ_ONCE(*from) : get_unaligned(from);		\
+	type word = ends & FROM_HOST ? READ_ONCE(*(const type *)from) :			\
+				       get_unaligned((const type *)from);		\
 											\
 	if (ends & TO_HOST)								\
-		WRITE_ONCE(*to, word);							\
+		WRITE_ONCE(*(type *)to, word);						\
 	else										\
-		put_unaligned(word, to);						\
+		put_unaligned(word, (type *)to);					\
 }
 
 DEFINE_MOVE(u8)

@@ -58,7 +58,7 @@ static void take_arm(struct mlx5sim_bell *bell)
 	if (READ_ONCE(*word) == UNARMED)
 		return;
 
-	arm = be32_to_cpu((__force __be32)xchg((__force u32 *)word, (__force u32)UNARMED));
+	arm = be32_to_cpu((__force __be32)atomic_xchg((atomic_t *)word, (__force int)UNARMED));
 	bell->seen = UNARMED;
 	cq->armed_at = arm;
 	if (cq->notify != IB_CQ_NEXT_COMP)

@@ -28,7 +28,7 @@ static void validate(struct mlx5sim_qp *qp, struct mlx5sim_wqe *wqe)
 	else if (mlx5sim_wqe_is_atomic(wqe) && wqe->length != sizeof(u64))
 		mlx5sim_wqe_refuse(wqe, IB_WC_LOC_LEN_ERR, "an atomic's result is eight bytes");
 	else if (wqe->opcode == MLX5_OPCODE_RDMA_READ && wqe->nr_sges > MLX5SIM_MAX_SGE)
-		mlx5sim_wqe_refuse(wqe, IB_WC_LOC_QP_OP_ERR, "a read has more SGEs than max_sge_rd");
+		mlx5sim_wqe_refuse(wqe, IB_WC_LOC_QP_OP_ERR, "it has too many SGEs for a read");
 
 	for (unsigned int i = 0; i < wqe->nr_sges && !wqe->status; i++) {
 		const char *why = mlx5sim_mkey_check(&qp->ibqp, &wqe->sges[i], access);

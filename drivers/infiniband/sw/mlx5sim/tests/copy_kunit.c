@@ -84,38 +84,48 @@ static bool is_exact_copy(size_t to, size_t from, size_t length)
 	       !memchr_inv(stores.buffer + to + length, 0, BUFFER_SIZE - to - length);
 }
 
-#define for_each_case(host, other, length)					\
-	for (size_t host = 48; host <= 64; host++)				\
-		for (size_t other = 0; other < 8; other += 1 + other)		\
-			for (size_t length = 1; length <= MAX_LENGTH; length += 1 + length / 80)
+/* The host's end starts at each place around the edge of a line, the other at a few. */
+static void try_all(struct kunit *test,
+		    void (*try)(struct kunit *test, size_t host, size_t other, size_t length))
+{
+	for (size_t host = 48; host <= 64; host++) {
+		for (size_t other = 0; other < 8; other += 1 + other) {
+			for (size_t length = 1; length <= MAX_LENGTH; length += 1 + length / 80) {
+				start_logs();
+				try(test, host, other, length);
+			}
+		}
+	}
+}
 
 #define ASSERT_CASE(condition) \
 	KUNIT_ASSERT_TRUE_MSG(test, condition, "%zu bytes from %zu to %zu", length, from, to)
 
+static void try_stores(struct kunit *test, size_t to, size_t from, size_t length)
+{
+	mlx5sim_copy_to_host(stores.buffer + to, loads.buffer + from, length);
+	ASSERT_CASE(is_exact_copy(to, from, length));
+	ASSERT_CASE(has_whole_words(&stores, to, to + length));
+	ASSERT_CASE(is_ordered(&stores, to, to + length));
+	ASSERT_CASE(to % 8 != from % 8 || has_whole_words(&loads, from, from + length));
+}
+
+static void try_loads(struct kunit *test, size_t from, size_t to, size_t length)
+{
+	mlx5sim_gather(stores.buffer + to, &(struct kvec){ loads.buffer + from, length }, length);
+	ASSERT_CASE(is_exact_copy(to, from, length));
+	ASSERT_CASE(has_whole_words(&loads, from, from + length));
+	ASSERT_CASE(is_ordered(&loads, from, from + length));
+}
+
 static void stores_are_whole_words_and_in_order(struct kunit *test)
 {
-	for_each_case(to, from, length) {
-		start_logs();
-		mlx5sim_copy_to_host(stores.buffer + to, loads.buffer + from, length);
-		ASSERT_CASE(is_exact_copy(to, from, length));
-		ASSERT_CASE(has_whole_words(&stores, to, to + length));
-		ASSERT_CASE(is_ordered(&stores, to, to + length));
-		if (to % 8 != from % 8)
-			continue;
-		ASSERT_CASE(has_whole_words(&loads, from, from + length));
-	}
+	try_all(test, try_stores);
 }
 
 static void loads_are_whole_words_and_in_order(struct kunit *test)
 {
-	for_each_case(from, to, length) {
-		start_logs();
-		mlx5sim_gather(stores.buffer + to, &(struct kvec){ loads.buffer + from, length },
-			       length);
-		ASSERT_CASE(is_exact_copy(to, from, length));
-		ASSERT_CASE(has_whole_words(&loads, from, from + length));
-		ASSERT_CASE(is_ordered(&loads, from, from + length));
-	}
+	try_all(test, try_loads);
 }
 
 /* An allocation of a power of two is aligned to its size. */

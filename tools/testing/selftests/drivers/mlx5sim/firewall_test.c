@@ -115,10 +115,10 @@ FIXTURE_VARIANT(topology) {
 #define MAC(host)	"02:00:00:00:00:0" #host
 #define NEAR_HAS_1	"ip address add 198.51.100.1/24 dev sim-near\n"
 #define POD(name, kind, host) \
-	"ip netns add " name "\n" \
-	FAR "link add sim-x link sim-far netns " name " type " kind "\n" \
-	"ip -n " name " address add 198.51.100." #host "/24 dev sim-x\n" \
-	"ip -n " name " link set sim-x up\n"
+	"pod=" name "; ip netns add $pod\n" \
+	FAR "link add sim-x link sim-far netns $pod type " kind "\n" \
+	"ip -n $pod address add 198.51.100." #host "/24 dev sim-x\n" \
+	"ip -n $pod link set sim-x up\n"
 #define MASTER(kind) \
 	NEAR_HAS_1 FAR "link add sim-x type " kind "\n" \
 	FAR "link set sim-far down\n" FAR "address flush dev sim-far\n" \
@@ -148,7 +148,8 @@ FIXTURE_VARIANT_ADD(topology, port_of_a_bond) {
 
 FIXTURE_VARIANT_ADD(topology, bond) {
 	"bonding.ko",
-	"rdma link delete far\n" MASTER("bond mode active-backup") FAR_HAS_2 FAR_LINK("far", "sim-x"),
+	"rdma link delete far\n" MASTER("bond mode active-backup") FAR_HAS_2
+	FAR_LINK("far", "sim-x"),
 	"near", "far", "sim-far", "sim-x",
 };
 
@@ -211,7 +212,8 @@ TEST_F_TIMEOUT(topology, the_namespace_with_the_address_decides, 300)
 	ASSERT_TRUE(is_filtered(false));
 	ASSERT_TRUE(is_filtered(true));
 
-	snprintf(rules, sizeof(rules), "iifname %s accept; udp dport 4791 drop", variant->interface);
+	snprintf(rules, sizeof(rules), "iifname %s accept; udp dport 4791 drop",
+		 variant->interface);
 	ASSERT_TRUE(set_rules(variant->netns, "input", rules));
 	if (variant->bystander)
 		ASSERT_TRUE(set_rules(variant->bystander, "input", "udp dport 4791 drop"));
@@ -279,7 +281,8 @@ TEST_FAR(stateful_and_rejecting_rules_work)
 		ASSERT_TRUE(set_rules("sim-far", "prerouting", "udp dport 4791 drop"));
 		EXPECT_TRUE(is_filtered(false));
 		ASSERT_TRUE(set_rules("sim-far", "input",
-				      "ct state new fib daddr type local accept; udp dport 4791 drop"));
+				      "ct state new fib daddr type local accept\n"
+				      "udp dport 4791 drop"));
 		EXPECT_TRUE(arrives(false));
 	}
 }
@@ -291,8 +294,9 @@ TEST_FAR(the_default_gid_is_filtered_and_closed_without_ipv6)
 
 	OPEN(false);
 	attr = a->address;
-	ASSERT_TRUE(sh("ip neighbour add $(cat /sys/class/infiniband/far/ports/1/gids/0) dev sim-near "
-		       "lladdr $(ip netns exec sim-far cat /sys/class/net/sim-far/address)"));
+	ASSERT_TRUE(sh("gid=$(cat /sys/class/infiniband/far/ports/1/gids/0)\n"
+		       "mac=$(ip netns exec sim-far cat /sys/class/net/sim-far/address)\n"
+		       "ip neighbour add $gid lladdr $mac dev sim-near"));
 	attr.grh.sgid_index = 0;
 	ASSERT_EQ(0, ibv_query_gid(b->context, 1, 0, &attr.grh.dgid));
 	a->ah = ibv_create_ah(a->pd, &attr);
@@ -303,8 +307,7 @@ TEST_FAR(the_default_gid_is_filtered_and_closed_without_ipv6)
 	ASSERT_TRUE(set_rules("sim-far", "input", "udp dport 4792 drop"));
 	EXPECT_TRUE(arrives(false));
 
-	ASSERT_TRUE(sh("ip netns exec sim-far sh -c "
-		       "'echo 1 >/proc/sys/net/ipv6/conf/sim-far/disable_ipv6'"));
+	ASSERT_TRUE(sh("ip netns exec sim-far sysctl -q net.ipv6.conf.sim-far.disable_ipv6=1"));
 	EXPECT_TRUE(is_filtered(false));
 }
 
@@ -385,7 +388,7 @@ TEST_FAR(a_frame_can_wait_for_a_verdict_even_until_the_module_is_gone)
 
 int main(int argc, char **argv)
 {
-	program_needs("basics nft nf_tables.ko");
+	program_needs("basics nft sysctl nf_tables.ko");
 	home = open("/proc/self/ns/net", O_RDONLY);
 	exit(test_harness_run(argc, argv));
 }

@@ -82,9 +82,10 @@ TEST_SIM(the_port_follows_the_carrier_with_one_event_for_each_change)
 
 static enum ibv_wc_status write_within_sim0(enum ibv_mtu path_mtu, uint32_t length)
 {
+	struct wishes wishes = { { "sim0", "sim0" }, .path_mtu = path_mtu, .timeout = 1 };
 	struct end a, b;
 
-	open_ends(&a, &b, (struct wishes){ { "sim0", "sim0" }, .path_mtu = path_mtu, .timeout = 1 });
+	open_ends(&a, &b, wishes);
 	post_send(&a, IBV_WR_RDMA_WRITE, 0, length);
 	return completion(a.send_cq).status;
 }
@@ -153,7 +154,7 @@ TEST_SIM(a_link_has_settings_though_its_name_was_used)
 {
 	ASSERT_TRUE(sh("rdma dev set sim0 name sim1"));
 	ASSERT_TRUE(sh("rdma link add sim0 type mlx5sim netdev sim-b"));
-	EXPECT_TRUE(sh("cd " SETTINGS "sim0.$(rdma dev show sim0 | cut -d: -f1) && "
+	EXPECT_TRUE(sh("cd " SETTINGS "sim0.$(rdma dev show sim0 | cut -d: -f1) &&\n"
 		       "echo 7 >time_scale && [ $(cat ../sim0/time_scale) = 1 ]"));
 }
 

@@ -28,11 +28,12 @@ static inline const char *missing(const char *needs)
 	return status ? why : NULL;
 }
 
-#define NEEDS(needs) do {			\
-	const char *why = missing(needs);	\
-						\
-	if (why)				\
-		SKIP(return, "%s", why);	\
+/* Skip the test at hand. Its fixture is torn down as after a failed assertion. */
+#define NEEDS(needs) do {					\
+	const char *why = missing(needs);			\
+								\
+	if (why)						\
+		SKIP(__bail(true, _metadata), "%s", why);	\
 } while (0)
 
 static inline void program_needs(const char *needs)

@@ -74,7 +74,7 @@ TEST_TRANSFER(the_processes_are_killed)
 {
 	kill(self->pids[0], SIGKILL);
 	kill(self->pids[1], SIGKILL);
-	EXPECT_TRUE(EVENTUALLY(sh("[ $(rdma resource | "
+	EXPECT_TRUE(EVENTUALLY(sh("[ $(rdma resource |\n"
 				  "grep -cE ' (near|far): .* qp 1 .* ctx 0 srq 0') = 2 ]")));
 }
 

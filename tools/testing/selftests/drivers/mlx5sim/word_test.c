@@ -45,7 +45,7 @@ FIXTURE_SETUP(word)
 		SKIP(return, "needs CPUs 0 and 1");
 	pthread_attr_init(&self->on_cpu_1);
 	pthread_attr_setaffinity_np(&self->on_cpu_1, sizeof(cpus), &cpus);
-	ASSERT_TRUE(sh("for pid in $PPID $(pgrep ^mlx5sim/sim-); do "
+	ASSERT_TRUE(sh("for pid in $PPID $(pgrep ^mlx5sim/sim-); do\n"
 		       "taskset -p 1 $pid >/dev/null || exit; done"));
 
 	open_ends(&self->a, &self->b, (struct wishes){ { "near", variant->to } });
@@ -77,10 +77,13 @@ static void *poll_word(void *data)
 	int64_t last = 0;
 
 	while (!__atomic_load_n(&self->stop, __ATOMIC_RELAXED)) {
+		int64_t value;
+
 		if (self->size == 8)
-			tally(self, __atomic_load_n((int64_t *)self->word, __ATOMIC_RELAXED), &last);
+			value = __atomic_load_n((int64_t *)self->word, __ATOMIC_RELAXED);
 		else
-			tally(self, __atomic_load_n((int32_t *)self->word, __ATOMIC_RELAXED), &last);
+			value = __atomic_load_n((int32_t *)self->word, __ATOMIC_RELAXED);
+		tally(self, value, &last);
 	}
 	return NULL;
 }
