@@ -97,6 +97,25 @@ def compare() -> None:
             sys.exit("rxe's packets did not cross the veth")
 
 
+def against_old() -> None:
+    """The bandwidth of the installed module and of old.ko, which take turns."""
+    cases = list(product(PLACES, [case for case in CASES if "MiB/s" in case[0]]))
+
+    def measure(*load: str) -> list[float]:
+        run(*load)
+        with links():
+            figures = [perftest(case[1], case[2], *place[1]) for place, case in cases]
+        run("rmmod", "mlx5sim")
+        return figures
+
+    runs = [(measure("modprobe", "mlx5sim"), measure("insmod", "old.ko")) for _ in range(5)]
+    print("perftest, the median of five runs.")
+    print(ROW.format("", "", "new", "old", "ratio"))
+    for number, (place, case) in enumerate(cases):
+        new, old = (statistics.median(pair[side][number] for pair in runs) for side in (0, 1))
+        print(ROW.format(case[0], place[0], f"{new:.1f}", f"{old:.1f}", f"{new / old:.2f}"))
+
+
 def cost(*argv: str | int) -> float:
     return float(run("./rdma_cost", *argv))
 
@@ -119,4 +138,5 @@ def count_instructions() -> None:
 
 if __name__ == "__main__":
     for part in sys.argv[1:]:
-        {"compare": compare, "pace": pace_and_idle, "count": count_instructions}[part]()
+        {"compare": compare, "against": against_old, "pace": pace_and_idle,
+         "count": count_instructions}[part]()
