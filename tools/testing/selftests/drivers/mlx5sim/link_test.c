@@ -188,4 +188,24 @@ TEST_SIM(three_ways_of_going_can_race)
 		       "done"));
 }
 
+#define EXITS_WITH(status, command)	sh(command " >/dev/null 2>&1; [ $? = " #status " ]")
+
+/* To the other programs, sim0 is somebody's own link. */
+TEST_SIM(tests_skip_rather_than_harm_a_link_and_fail_if_a_module_is_broken)
+{
+	NEEDS("unloading");
+
+	EXPECT_TRUE(EXITS_WITH(4, "./removal_test"));
+	EXPECT_TRUE(EXITS_WITH(4, "./programs_test.sh"));
+	EXPECT_EQ(0, try_ah(self->pd, &self->peer));
+
+	EXPECT_TRUE(EXITS_WITH(4, "./needs.sh absent.ko"));
+	ASSERT_EQ(0, ibv_close_device(self->context));
+	ASSERT_TRUE(sh("rmmod mlx5sim"));
+	EXPECT_TRUE(EXITS_WITH(4, "MODPROBE_OPTIONS='-d /absent' ./ah_test"));
+	EXPECT_TRUE(EXITS_WITH(1, "conf=$(mktemp); trap 'rm $conf' EXIT\n"
+			       "echo install mlx5sim false >$conf\n"
+			       "MODPROBE_OPTIONS=\"-C $conf\" ./ah_test"));
+}
+
 MAIN_THAT_NEEDS("basics")

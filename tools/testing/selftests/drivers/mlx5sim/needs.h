@@ -28,12 +28,12 @@ static inline const char *missing(const char *needs)
 	return status ? why : NULL;
 }
 
-/* Skip the test at hand. Its fixture is torn down as after a failed assertion. */
+/* Skip the test at hand. Only a FIXTURE_TEARDOWN_PARENT() runs afterwards. */
 #define NEEDS(needs) do {					\
 	const char *why = missing(needs);			\
 								\
 	if (why)						\
-		SKIP(__bail(true, _metadata), "%s", why);	\
+		SKIP(exit(KSFT_SKIP), "%s", why);		\
 } while (0)
 
 static inline void program_needs(const char *needs)
