@@ -57,25 +57,31 @@ static const struct mlx5sim_gid *end_of(const struct mlx5sim_gids *gids)
 struct net_device *mlx5sim_gids_find_owner(struct mlx5sim_gids *gids, const struct in6_addr *addr,
 					   const u8 *mac, u16 vlan)
 {
-	guard(spinlock)(&gids->lock);
-	for (const struct mlx5sim_gid *gid = gids->entries; gid < end_of(gids); gid++) {
-		if (!gid->netdev || !ipv6_addr_equal(&gid->addr, addr))
+	struct net_device *owner = NULL;
+
+	spin_lock(&gids->lock);
+	for (const struct mlx5sim_gid *gid = gids->entries; gid < end_of(gids) && !owner; gid++) {
+		if (!ipv6_addr_equal(&gid->addr, addr))
 			continue;
 		if (!mac || (gid->vlan == vlan && ether_addr_equal_unaligned(gid->mac, mac)))
-			return gid->netdev;
+			owner = gid->netdev;
 	}
-	return NULL;
+	spin_unlock(&gids->lock);
+	return owner;
 }
 
 /* The first interface that a namespace has on a VLAN, or NULL. The context is as above. */
 struct net_device *mlx5sim_gids_find_interface(struct mlx5sim_gids *gids, u64 net_cookie, u16 vlan)
 {
-	guard(spinlock)(&gids->lock);
-	for (const struct mlx5sim_gid *gid = gids->entries; gid < end_of(gids); gid++) {
-		if (gid->netdev && gid->net_cookie == net_cookie && gid->vlan == vlan)
-			return gid->netdev;
+	struct net_device *found = NULL;
+
+	spin_lock(&gids->lock);
+	for (const struct mlx5sim_gid *gid = gids->entries; gid < end_of(gids) && !found; gid++) {
+		if (gid->net_cookie == net_cookie && gid->vlan == vlan)
+			found = gid->netdev;
 	}
-	return NULL;
+	spin_unlock(&gids->lock);
+	return found;
 }
 
 /* Whether a namespace has any address on the port. */
