@@ -6,13 +6,10 @@
 #include <kunit/static_stub.h>
 #include <kunit/visibility.h>
 #include <linux/cleanup.h>
+#include <linux/cpufeature.h>
 #include <linux/mm.h>
 #include <rdma/mlx5-abi.h>
 #include <rdma/mlx5_user_ioctl_cmds.h>
-
-#ifdef CONFIG_ARM64
-#include <asm/cpufeature.h>
-#endif
 
 #define UVERBS_MODULE_NAME mlx5sim
 #include <rdma/uverbs_named_ioctl.h>

@@ -34,7 +34,8 @@ need_basics()
 	need ip rdma mlx5sim.ko veth.ko
 	[ -d /sys/kernel/debug/mlx5sim ] || skip "needs debugfs"
 
-	for path in /sys/class/infiniband/{near,far,sim[0-2],sim-*} /{run/netns,sys/class/net}/sim-*; do
+	for path in /sys/class/infiniband/{near,far,sim[0-2],sim-*} \
+		    /run/netns/sim-* /sys/class/net/sim-*; do
 		[ ! -e "$path" ] || skip "$path is in the way"
 	done
 	! grep -qE ' (192\.0\.2|198\.51\.100)\.' /proc/net/fib_trie ||
@@ -44,7 +45,8 @@ need_basics()
 # Each link has a thread that is named after its netdev, whatever its namespace.
 need_unloading()
 {
-	modinfo -n mlx5sim 2>/dev/null | grep -q '\.ko' || skip "needs mlx5sim installed as a module"
+	modinfo -n mlx5sim 2>/dev/null | grep -q '\.ko' ||
+		skip "needs mlx5sim installed as a module"
 	! grep -hs ^mlx5sim/ /proc/[0-9]*/comm | grep -qv ^mlx5sim/sim- ||
 		skip "unloading mlx5sim would delete other links"
 }
