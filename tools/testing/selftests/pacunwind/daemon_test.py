@@ -19,7 +19,7 @@ from device import count_walks, has_table
 from harness import Skip, background, ksft, main, run, wait_for
 from lib import LIBC, PERF, copy_pacmix, mounted, read_stacks, require_guest, stats
 
-ENOUGH_STACKS = 600
+ENOUGH_STACKS = 1500
 
 
 @contextmanager
@@ -80,7 +80,7 @@ def code_files(pid):
 
 def wait_for_tables(pid):
     files = code_files(pid)
-    assert len(files) == 7, files
+    assert len(files) >= 7, files  # kselftest's runner preloads one more
     wait_for(lambda: all(map(has_table, files)))
 
 

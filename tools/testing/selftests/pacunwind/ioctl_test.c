@@ -287,6 +287,22 @@ TEST_F(ioctls, the_second_sweep_drops_what_nothing_maps)
 	EXPECT_EQ(0, ioctl(self->device, PACUNWIND_IOC_SWEEP));
 }
 
+/* The daemon does this for a program that is run again and again. */
+TEST_F(ioctls, a_table_that_is_asked_for_between_sweeps_stays)
+{
+	int fd = memfd_create("code", 0);
+	void *mapping = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, fd, 0);
+
+	self->load.mapping = (uintptr_t)mapping;
+	ASSERT_EQ(0, LOAD());
+	for (int run = 0; run < 5; run++) {
+		munmap(mapping, 1);
+		ASSERT_EQ(0, ioctl(self->device, PACUNWIND_IOC_SWEEP));
+		mapping = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, fd, 0);
+		ASSERT_EQ(0, hold(self->device, (uintptr_t)mapping, 0));
+	}
+}
+
 TEST_F(ioctls, tables_can_be_listed)
 {
 	struct pacunwind_table_info info = {};
