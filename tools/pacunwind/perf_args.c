@@ -195,12 +195,13 @@ static unsigned long push_options(struct perf_args *args, const struct parser *p
 		push(args, depth ? xasprintf("fp,%lu", depth) : "fp");
 	} else if (!p->has_events) {
 		push(args, "-e");
-		push(args, perf_events_add_call_graph(DEFAULT_EVENT, depth, &deepest));
+		push(args, perf_events_add_call_graph(DEFAULT_EVENT, depth, max_depth, &deepest));
 	}
 
 	for (size_t i = 0; i < p->nr_words; i++) {
 		const struct word *word = &p->words[i];
-		char *events = perf_events_add_call_graph(word->events ?: "", depth, &deepest);
+		char *events = perf_events_add_call_graph(word->events ?: "", depth, max_depth,
+							  &deepest);
 
 		push(args, xasprintf("%s%s", word->text, events));
 		free(events);

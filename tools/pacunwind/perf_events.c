@@ -18,6 +18,7 @@
 struct rewriter {
 	FILE *out;
 	unsigned long depth;	/* or zero */
+	unsigned long max_depth;
 	unsigned long deepest;	/* of the events' own max-stack terms */
 };
 
@@ -105,8 +106,18 @@ static void print_event_with_terms(struct rewriter *r, const char *event, const 
 	}
 
 	own_depth = find_term(terms, "max-stack");
-	if (own_depth)
-		r->deepest = MAX(r->deepest, strtoul(own_depth, NULL, 0));
+	if (own_depth) {
+		char *rest;
+		unsigned long depth = strtoul(own_depth, &rest, 0);
+
+		r->deepest = MAX(r->deepest, depth);
+
+		/* The kernel would refuse the event. */
+		if (depth > r->max_depth) {
+			fprintf(r->out, "%.*s%lu", (int)(own_depth - event), event, r->max_depth);
+			event = rest;
+		}
+	}
 
 	fwrite(event, 1, end - event, r->out);
 	if (!find_term(terms, "call-graph")) {
@@ -141,11 +152,13 @@ static void print_event(struct rewriter *r, char *event)
 
 /*
  * "{cycles:u,pmu/x=1/}:S" becomes "{cycles/TERMS/u,pmu/x=1,TERMS/}:S". A @depth of zero
- * sets no limit. @deepest is raised to any depth that an event asks for by itself.
+ * sets no limit. A depth that an event asks for by itself is cut to @max_depth, and
+ * @deepest is raised to it.
  */
-char *perf_events_add_call_graph(const char *list, unsigned long depth, unsigned long *deepest)
+char *perf_events_add_call_graph(const char *list, unsigned long depth, unsigned long max_depth,
+				 unsigned long *deepest)
 {
-	struct rewriter r = { .depth = depth, .deepest = *deepest };
+	struct rewriter r = { .depth = depth, .max_depth = max_depth, .deepest = *deepest };
 	char *result;
 	size_t size;
 

@@ -4,6 +4,7 @@
 
 #include "util.h"
 
-char *perf_events_add_call_graph(const char *list, unsigned long depth, unsigned long *deepest);
+char *perf_events_add_call_graph(const char *list, unsigned long depth, unsigned long max_depth,
+				 unsigned long *deepest);
 
 #endif /* PACUNWIND_PERF_EVENTS_H */

@@ -212,6 +212,8 @@ def test_depths():
 
 def test_a_depth_above_the_sysctl_names_it():
     assert record("--call-graph fp,512 prog").options == [DEFAULT]
+    assert record("-e cs/max-stack=512,period=2/").options == \
+        ["event=cs/max-stack=127,period=2,call-graph=fp/"]
     for line in "--call-graph fp,512", "-e cs/max-stack=512/":
         warnings = record(line).warnings
         assert "kernel.perf_event_max_stack=512" in warnings, line
