@@ -241,9 +241,8 @@ void frames_read(struct frames *frames, const struct image *image,
 		 const struct frame_section *section, struct loss *loss)
 {
 	*frames = (struct frames){ .section = section, .loss = loss };
-	if (section->is_undecodable)
-		loss_add(loss, section->name, 0,
-			 flaw_unknown("libelf cannot decompress the section"));
+	if (section->flaw.fault)
+		loss_add(loss, section->name, 0, section->flaw);
 	if (!section->data)
 		return;
 

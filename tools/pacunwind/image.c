@@ -155,7 +155,10 @@ static int read_section(struct image *image, Elf_Scn *scn, const GElf_Shdr *shdr
 	if (chdr.ch_size > MAX_FRAME_SECTION)
 		return fail(error, "%s is larger than 1 GiB", section->name);
 	if (is_compressed && elf_compress(scn, 0, 0) < 0) {
-		section->is_undecodable = true;
+		if (chdr.ch_type == ELFCOMPRESS_ZLIB)
+			section->flaw = flaw_corrupt("libelf cannot decompress the section");
+		else
+			section->flaw = flaw_unknown("libelf cannot decompress the section");
 		return 0;
 	}
 

@@ -4,6 +4,7 @@
 
 #include <libelf.h>
 
+#include "loss.h"
 #include "util.h"
 
 /* The most bytes that image_read() returns at once. */
@@ -20,7 +21,7 @@ struct code_range {
 struct frame_section {
 	const char *name;
 	bool is_eh_frame;
-	bool is_undecodable;	/* it is there, but @data is NULL */
+	struct flaw flaw;	/* why @data is NULL, if the section is there */
 	Elf_Data *data;
 	u64 address;
 };

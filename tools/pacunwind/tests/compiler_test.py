@@ -336,6 +336,10 @@ def test_an_unknown_compression_loses_only_debug_frame():
     assert "cannot decompress" in result.stderr
     assert result.stdout.split()[1:] == run("pacunwind", "check", "without").stdout.split()[1:]
 
+    # The stream starts after a header of 24 bytes.
+    Path("bad").write_bytes(patched(Path("good").read_bytes(), start + 24, b"\xff\xff"))
+    assert "cannot decompress" in run("pacunwind", "check", "bad", status=1).stderr
+
 
 def test_bad_command_lines():
     build("good")
