@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "commands.h"
+#include "confine.h"
 #include "sandbox.h"
 #include "survey.h"
 
@@ -44,6 +45,10 @@ static bool choose_sandbox(void)
 	if (!getuid() || !geteuid())
 		errx(EXIT_FAILURE, "%s. An ordinary user can run this command without it",
 		     error.text);
+
+	warnx("%s. Going on without it", error.text);
+	if (drop_capabilities(&error))
+		errx(EXIT_FAILURE, "%s", error.text);
 	return false;
 }
 

@@ -69,7 +69,7 @@ static int leave_root(struct error *error)
 	return 0;
 }
 
-static int drop_capabilities(struct error *error)
+int drop_capabilities(struct error *error)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
 	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {};

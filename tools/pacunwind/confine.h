@@ -8,6 +8,7 @@
 #define MAX_CPU_SECONDS	120
 #define MAX_MEMORY_GIB	4
 
+int drop_capabilities(struct error *error);
 int confine_self(struct error *error);
 
 #endif /* PACUNWIND_CONFINE_H */

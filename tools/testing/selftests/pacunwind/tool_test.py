@@ -306,7 +306,8 @@ def test_nothing_is_parsed_without_the_sandbox():
 
     report = run("pacunwind", "doctor", status=1, preexec_fn=without_seccomp).stdout
     assert re.search("FAIL +sandbox .*CONFIG_SECCOMP_FILTER", report), report
-    assert "table" in run("pacunwind", "check", "file", preexec_fn=without_seccomp, **NOBODY).stdout
+    result = run("pacunwind", "check", "file", preexec_fn=without_seccomp, **NOBODY)
+    assert "table" in result.stdout and "Going on without it" in result.stderr
 
 
 @contextmanager
