@@ -301,6 +301,7 @@ TEST_F(ioctls, a_table_that_is_asked_for_between_sweeps_stays)
 		mapping = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, fd, 0);
 		ASSERT_EQ(0, hold(self->device, (uintptr_t)mapping, 0));
 	}
+	EXPECT_EQ(0, unload(self->device, (uintptr_t)mapping, 0));
 }
 
 TEST_F(ioctls, tables_can_be_listed)
