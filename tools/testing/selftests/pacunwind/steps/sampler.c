@@ -38,11 +38,25 @@ static uint64_t word_at(const struct sampler *sampler, uint64_t position)
 			     position % RING_SIZE);
 }
 
-/* The latest sample. The depth is zero if there has been none since the last call. */
+/* The walk had no part in this, so say how far perf got. */
+static void fail_for_no_sample(const struct sampler *sampler)
+{
+	uint64_t switches;
+
+	if (read(sampler->fd, &switches, sizeof(switches)) < 0)
+		err(1, "perf event");
+	errx(1, "perf took no sample of a step; its event has counted %llu context switches",
+	     (unsigned long long)switches);
+}
+
+/* The latest sample. There must have been one since the last call. */
 void sampler_read(struct sampler *sampler, struct stack *stack)
 {
 	uint64_t head = __atomic_load_n(&sampler->ring->data_head, __ATOMIC_ACQUIRE);
 	uint64_t tail = sampler->ring->data_tail;
+
+	if (tail == head)
+		fail_for_no_sample(sampler);
 
 	stack->depth = 0;
 	for (; tail < head; tail += word_at(sampler, tail) >> 48) {
