@@ -327,16 +327,21 @@ void mlx5sim_bell_detach(struct mlx5sim_bell *bell)
 	bell->uar = NULL;
 }
 
-/* Whether a ring may have been stored and not yet answered. */
-static bool may_have_news(const struct mlx5sim_uar *uar)
+static bool may_be_mapped(const struct mlx5sim_uar *uar)
 {
-	return uar->is_open || READ_ONCE(uar->has_faulted) || uar->sweep_at;
+	return uar->is_open || READ_ONCE(uar->has_faulted);
+}
+
+/* Whether a doorbell may have been stored and not yet answered. */
+static bool may_have_pending_doorbell(const struct mlx5sim_uar *uar)
+{
+	return may_be_mapped(uar) || uar->sweep_at;
 }
 
 /* Wake the queue if it has rung, without waiting for a timer. */
 void mlx5sim_bell_catch_up(struct mlx5sim_bell *bell)
 {
-	if (bell->uar && may_have_news(bell->uar))
+	if (bell->uar && may_have_pending_doorbell(bell->uar))
 		answer(bell);
 }
 
@@ -345,7 +350,7 @@ void mlx5sim_bell_trap(struct mlx5sim_bell *bell)
 {
 	struct mlx5sim_uar *uar = bell->uar;
 
-	if (uar && (uar->is_open || READ_ONCE(uar->has_faulted)))
+	if (uar && may_be_mapped(uar))
 		unmap_mapping_range(uar->file->f_mapping, 0, 0, true);
 }
 
@@ -357,7 +362,7 @@ void mlx5sim_answer_bells(struct mlx5sim_ucontext *ucontext)
 
 	lockdep_assert_held(&to_sim_dev(ucontext->ibucontext.device)->engine.lock);
 	xa_for_each(&ucontext->uars, index, uar) {
-		if (may_have_news(uar))
+		if (may_have_pending_doorbell(uar))
 			look(uar, UINT_MAX);
 	}
 }
